@@ -1,0 +1,1 @@
+//! Internal to towline: a Helm chart in memory.

@@ -1,0 +1,1 @@
+//! Internal to towline: finds what breaks a Konnectivity tunnel.

@@ -1,0 +1,109 @@
+use std::fmt;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use crate::{Diagnostic, Label, Severity};
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(&Renderer::plain()))
+    }
+}
+
+impl Diagnostic {
+    /// The text that `Display` prints, with a terminal's colours.
+    pub fn to_ansi(&self) -> String {
+        self.render(&Renderer::styled())
+    }
+
+    fn render(&self, renderer: &Renderer) -> String {
+        let level = match self.severity() {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+            Severity::Note => Level::NOTE,
+        };
+        let mut title = level.primary_title(self.message());
+        if let Some(rule) = self.rule() {
+            title = title.id(rule);
+        }
+        let snippets = self.labels().iter().enumerate().map(|(index, label)| {
+            snippet(
+                label,
+                if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context },
+            )
+        });
+        let group = Group::with_title(title)
+            .elements(snippets)
+            .elements(self.notes().iter().map(|note| Level::NOTE.message(printable(note))))
+            .elements(self.help().map(|help| Level::HELP.message(printable(help))));
+        renderer.render(&[group])
+    }
+}
+
+/// Only the line where the label starts: a whole mapping would bury the message.
+fn snippet(label: &Label, kind: AnnotationKind) -> Snippet<'_, annotate_snippets::Annotation<'_>> {
+    let (source, span) = (label.place.source(), label.place.span());
+    let number = label.place.line();
+    let line = source.line_span(number);
+    let within_line = |offset: usize| offset.clamp(line.start, line.end) - line.start;
+    let annotation = kind
+        .span(within_line(span.start)..within_line(span.end))
+        .label(Some(label.text.as_str()).filter(|text| !text.is_empty()));
+    Snippet::source(&source.text()[line.clone()])
+        .line_start(number)
+        .path(source.name())
+        .annotation(annotation)
+}
+
+/// The renderer passes notes through as they are, and they quote users' text, which must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() && c != '\n' && c != '\t' { '\u{fffd}' } else { c })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Diagnostic, Source};
+
+    #[test]
+    fn an_error_shows_file_line_snippet_and_fix() {
+        let source =
+            Source::new("tunnel.yaml", "spec:\r\n  protocol: GRPC\r\n  transport: TCP\r\n");
+        let error = Diagnostic::error("GRPC cannot be used over TCP")
+            .at(&source.place(19..23), "only on a Unix socket")
+            .with_help("use `transport: UDS`");
+        let expected = "\
+error: GRPC cannot be used over TCP
+ --> tunnel.yaml:2:13
+  |
+2 |   protocol: GRPC
+  |             ^^^^ only on a Unix socket
+  |
+  = help: use `transport: UDS`";
+        assert_eq!(error.to_string(), expected);
+    }
+
+    #[test]
+    fn any_span_can_be_shown() {
+        let source = Source::new("f", "é\r\n\n日本\n");
+        for start in 0..14 {
+            for end in 0..14 {
+                assert!(
+                    Diagnostic::error("x")
+                        .at(&source.place(start..end), "")
+                        .to_string()
+                        .contains("--> f")
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn escape_sequences_in_users_text_do_not_reach_the_terminal() {
+        let source = Source::new("f", "\u{1b}[2J");
+        let error =
+            Diagnostic::error("\u{1b}[2J").at(&source.place(0..1), "").with_note("\u{1b}[2J");
+        assert!(!error.to_string().contains('\u{1b}'));
+    }
+}

@@ -1,0 +1,4 @@
+//! Typed builders for both ends of a Konnectivity tunnel.
+
+pub mod inject;
+pub mod pki;

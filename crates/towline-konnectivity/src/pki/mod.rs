@@ -1,0 +1,1 @@
+//! The certificates and the kubeconfig that a tunnel needs.

@@ -1,0 +1,1 @@
+//! Internal to towline: anyone's Kubernetes objects.

@@ -1,0 +1,1 @@
+//! Internal to towline: OCI stores, the copy between them, and signatures.

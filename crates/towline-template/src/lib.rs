@@ -1,0 +1,1 @@
+//! Internal to towline: Go templates and the Sprig functions.

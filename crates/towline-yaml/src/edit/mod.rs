@@ -1,0 +1,1 @@
+//! Edits that leave every other byte of a file as it was.

@@ -1,0 +1,1 @@
+//! The exact text that Helm writes for a value.

@@ -1,0 +1,15 @@
+//! YAML as Kubernetes and Helm read and write it: YAML 1.1 scalars, positions, and edits in place.
+//!
+//! Internal to towline: nothing here is a stable API.
+
+pub mod edit;
+pub mod helm;
+mod node;
+mod read;
+mod scalar;
+mod write;
+
+pub use node::{Data, Entry, Node, parse};
+pub use read::{Builder, Documents, Style};
+pub use scalar::Scalar;
+pub use write::{to_stream, to_string};

@@ -1,0 +1,199 @@
+//! A tree that remembers where each part is written.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use serde_json::Value;
+use towline_diagnostic::{Place, Result, Source};
+
+use crate::{Builder, Documents, Scalar, Style};
+
+/// The documents of a stream, without the empty ones.
+pub fn parse(source: &Source) -> Result<Vec<Node>> {
+    Node::documents(source, 0..source.text().len()).collect()
+}
+
+/// A value and its place. The place of an alias is the alias; what is inside it lies in the anchor.
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub data: Data,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub enum Data {
+    Scalar(Scalar<'static>),
+    List(Vec<Node>, Style),
+    /// In the order written, with repeated keys, and with `<<` replaced by what it merges.
+    Map(Vec<Entry>, Style),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: String,
+    pub key_place: Place,
+    pub value: Node,
+}
+
+impl Node {
+    /// The documents in a part of a source, without the empty ones, up to the first error.
+    pub fn documents(source: &Source, span: Range<usize>) -> impl Iterator<Item = Result<Self>> {
+        Documents::within(source, span, NodeBuilder(source))
+            .filter(|document| !document.as_ref().is_ok_and(Self::is_null))
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.data, Data::Scalar(Scalar::Null))
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Data::Scalar(Scalar::Text(text)) = &self.data { Some(text) } else { None }
+    }
+
+    pub fn as_i64(&self) -> Option<i64> {
+        if let Data::Scalar(Scalar::Int(value)) = self.data { Some(value) } else { None }
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        if let Data::Scalar(Scalar::Bool(value)) = self.data { Some(value) } else { None }
+    }
+
+    /// The items of a list; none for anything else.
+    pub fn items(&self) -> &[Self] {
+        if let Data::List(items, _) = &self.data { items } else { &[] }
+    }
+
+    /// The entries of a map; none for anything else.
+    pub fn entries(&self) -> &[Entry] {
+        if let Data::Map(entries, _) = &self.data { entries } else { &[] }
+    }
+
+    /// The last entry with this key, as that is the one that counts.
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries().iter().rfind(|entry| entry.key == key)
+    }
+
+    /// The value of a key. Null counts as absent, as it does for Kubernetes.
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.entry(key).map(|entry| &entry.value).filter(|value| !value.is_null())
+    }
+
+    /// The value under several keys, such as `["spec", "replicas"]`.
+    pub fn at(&self, path: &[&str]) -> Option<&Self> {
+        path.iter().try_fold(self, |node, key| node.get(key))
+    }
+
+    /// The value without its places. Infinity and NaN, which JSON lacks, become null.
+    pub fn to_json(&self) -> Value {
+        match &self.data {
+            Data::Scalar(Scalar::Null) => Value::Null,
+            Data::Scalar(Scalar::Bool(value)) => Value::from(*value),
+            Data::Scalar(Scalar::Int(value)) => Value::from(*value),
+            Data::Scalar(Scalar::Uint(value)) => Value::from(*value),
+            Data::Scalar(Scalar::Float(value)) => Value::from(*value),
+            Data::Scalar(Scalar::Text(text)) => Value::from(&**text),
+            Data::List(items, _) => items.iter().map(Self::to_json).collect(),
+            Data::Map(entries, _) => {
+                entries.iter().map(|entry| (entry.key.clone(), entry.value.to_json())).collect()
+            }
+        }
+    }
+}
+
+struct NodeBuilder<'a>(&'a Source);
+
+impl Builder for NodeBuilder<'_> {
+    type Key = (String, Place);
+    type Value = Node;
+
+    fn key(&mut self, text: Cow<'_, str>, span: Range<usize>) -> Self::Key {
+        (text.into_owned(), self.0.place(span))
+    }
+
+    fn scalar(&mut self, scalar: Scalar<'_>, span: Range<usize>) -> Node {
+        Node { data: Data::Scalar(scalar.into_owned()), place: self.0.place(span) }
+    }
+
+    fn list(&mut self, items: Vec<Node>, style: Style, span: Range<usize>) -> Node {
+        Node { data: Data::List(items, style), place: self.0.place(span) }
+    }
+
+    fn map(&mut self, entries: Vec<(Self::Key, Node)>, style: Style, span: Range<usize>) -> Node {
+        let entries = entries
+            .into_iter()
+            .map(|((key, key_place), value)| Entry { key, key_place, value })
+            .collect();
+        Node { data: Data::Map(entries, style), place: self.0.place(span) }
+    }
+
+    fn alias(&mut self, anchored: &Node, span: Range<usize>) -> Node {
+        Node { data: anchored.data.clone(), place: self.0.place(span) }
+    }
+
+    fn merged(&mut self, value: Node) -> Option<Vec<(Self::Key, Node)>> {
+        let maps = if let Data::List(items, _) = value.data { items } else { vec![value] };
+        let mut merged = Vec::new();
+        for map in maps.into_iter().rev() {
+            let Data::Map(entries, _) = map.data else { return None };
+            merged.extend(
+                entries.into_iter().map(|entry| ((entry.key, entry.key_place), entry.value)),
+            );
+        }
+        Some(merged)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(text: &str) -> Result<Vec<Node>> {
+        parse(&Source::new("f", text))
+    }
+
+    #[test]
+    fn anchors_merges_repeated_keys_and_boolean_keys_read_as_in_helm() {
+        let nodes = read(
+            "---\n# empty\n---\na: &a {x: 1, z: 1}\nb: {<<: [*a, {x: 9}], z: 2}\non: 1\non: !!str 2\ne:\n",
+        );
+        let documents: Vec<_> = nodes.unwrap().iter().map(Node::to_json).collect();
+        assert_eq!(
+            documents,
+            [json!({"a": {"x": 1, "z": 1}, "b": {"x": 1, "z": 2}, "true": "2", "e": null})]
+        );
+    }
+
+    #[test]
+    fn a_place_covers_exactly_what_is_written() {
+        let nodes = read("é: 1.30\nb:\n  c: \"x\" # why\n\n# next\nd: [1, 2] \n").unwrap();
+        let written = |key| nodes[0].get(key).unwrap().place.text();
+        assert_eq!([written("é"), written("b"), written("d")], ["1.30", "c: \"x\"", "[1, 2]"]);
+    }
+
+    #[test]
+    fn a_tab_as_indentation_is_named() {
+        let error = read("a:\n\tb: 1\n").unwrap_err();
+        assert_eq!(error.labels()[0].place.line(), 2);
+        assert!(error.help().unwrap().contains("tabs"));
+    }
+
+    #[test]
+    fn an_alias_bomb_is_refused() {
+        let levels = (1..30)
+            .map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1))
+            .collect::<String>();
+        assert!(
+            read(&format!("a0: &a0 x\n{levels}")).unwrap_err().message().contains("aliases expand")
+        );
+    }
+
+    #[test]
+    fn depth_is_limited_even_when_aliases_build_it() {
+        let chain = (1..300).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1)).collect::<String>();
+        for text in [format!("a0: &a0 x\n{chain}"), "- ".repeat(250)] {
+            assert!(read(&text).unwrap_err().message().contains("levels deep"));
+        }
+    }
+}

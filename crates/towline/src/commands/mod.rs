@@ -1,0 +1,40 @@
+//! The commands that need more than a `Host`: the network, threads or the environment.
+
+mod bootstrap;
+mod chart;
+mod completions;
+mod registry;
+mod tunnel;
+
+use towline_core::{Operation, Response};
+use towline_diagnostic::Result;
+
+use crate::host::NativeHost;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    #[command(flatten)]
+    Tunnel(tunnel::Command),
+    #[command(flatten)]
+    Core(Operation),
+    #[command(flatten)]
+    Bootstrap(bootstrap::Command),
+    #[command(flatten)]
+    Chart(chart::Command),
+    #[command(flatten)]
+    Registry(registry::Command),
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> Result<Response> {
+        match self {
+            Self::Tunnel(command) => command.run(),
+            Self::Core(operation) => operation.run(&NativeHost),
+            Self::Bootstrap(command) => command.run(),
+            Self::Chart(command) => command.run(),
+            Self::Registry(command) => command.run(),
+            Self::Completions(args) => Ok(args.run()),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Data goes to standard output; progress and diagnostics go to standard error.
+
+use std::io::{self, ErrorKind, Write};
+
+use towline_diagnostic::{Diagnostic, Result};
+
+/// Prints data. A reader that has seen enough, as `head` has, is no failure.
+pub(crate) fn print(data: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(data).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Diagnostic::error(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Tells the user what is going on.
+pub(crate) fn inform(text: &str) {
+    if !text.is_empty() {
+        // There is nowhere left to report that standard error is closed.
+        let _ = writeln!(anstream::stderr(), "{}", text.trim_end());
+    }
+}
+
+/// In colour on a terminal, unless NO_COLOR is set.
+pub(crate) fn report(diagnostic: &Diagnostic) {
+    inform(&diagnostic.to_ansi());
+}

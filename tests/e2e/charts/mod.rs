@@ -1,0 +1,1 @@
+//! Packaging and rendering any chart, against Helm.

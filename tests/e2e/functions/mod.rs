@@ -1,0 +1,1 @@
+//! Go templates and Sprig, against Helm.

@@ -1,0 +1,1 @@
+//! Checking and importing manifests, and reading logs.

@@ -1,0 +1,23 @@
+//! Tests of the `towline` binary, in one test program so that it is linked once.
+//!
+//! A test that needs outside programs names them, as in `#[ignore = "needs helm, registry"]`.
+//! `cargo xtask test` reads that list, gets the programs and runs the test.
+#![allow(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a test fails by panicking"
+)]
+
+mod charts;
+mod filters;
+mod functions;
+mod inspect;
+mod registry;
+mod tunnel;
+
+use towline_testkit::Cmd;
+
+fn towline() -> Cmd {
+    Cmd::new(env!("CARGO_BIN_EXE_towline"))
+}

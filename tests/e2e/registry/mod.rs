@@ -1,0 +1,1 @@
+//! Registries, layouts and bundles.

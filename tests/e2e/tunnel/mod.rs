@@ -1,0 +1,1 @@
+//! From a Tunnel file to an installed chart.

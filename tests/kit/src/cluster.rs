@@ -1,0 +1,155 @@
+use std::net::TcpStream;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::{Authority, Cmd, Daemon, Folder, Tool, Usage, free_port};
+
+/// Without the node lifecycle controller, which would taint every Node for having no kubelet.
+const CONTROLLERS: &str = "deployment,replicaset,daemonset,statefulset,namespace,garbagecollector,serviceaccount,\
+                           root-ca-cert-publisher,disruption";
+
+#[derive(Clone, Debug, Default)]
+pub struct ClusterOptions<'a> {
+    /// Also run kube-controller-manager.
+    pub controllers: bool,
+    pub api_server_flags: &'a [&'a str],
+}
+
+/// etcd and kube-apiserver on loopback, with RBAC and no nodes. Needs `cluster`.
+pub struct Cluster {
+    // In the order in which they are stopped.
+    daemons: Vec<Daemon>,
+    authority: Authority,
+    url: String,
+    folder: Folder,
+}
+
+impl Cluster {
+    pub fn start() -> Self {
+        Self::with(&ClusterOptions::default())
+    }
+
+    pub fn with_controllers() -> Self {
+        Self::with(&ClusterOptions { controllers: true, ..ClusterOptions::default() })
+    }
+
+    pub fn with(options: &ClusterOptions<'_>) -> Self {
+        let (etcd_port, port) = (free_port(), free_port());
+        let url = format!("https://127.0.0.1:{port}");
+        let mut cluster = Self {
+            daemons: Vec::new(),
+            authority: Authority::new("kubernetes"),
+            url,
+            folder: Folder::new(),
+        };
+        let admin = cluster.kubeconfig_for("admin", "system:masters");
+        std::fs::rename(admin, cluster.kubeconfig()).unwrap();
+
+        let mut etcd = Daemon::start(cluster.etcd(etcd_port));
+        etcd.wait_for("etcd listens", |_| TcpStream::connect(("127.0.0.1", etcd_port)).ok());
+        let mut api_server =
+            Daemon::start(cluster.api_server(port, etcd_port).args(options.api_server_flags));
+        api_server
+            .wait_for("the API server listens", |_| TcpStream::connect(("127.0.0.1", port)).ok());
+        for path in ["/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"] {
+            api_server.wait_for(path, |_| {
+                cluster.kubectl().words("get --raw").arg(path).run().succeeded().then_some(())
+            });
+        }
+        if options.controllers {
+            let mut manager = Daemon::start(cluster.controller_manager());
+            let has_account = || {
+                cluster
+                    .kubectl()
+                    .words("get serviceaccount default -n kube-system")
+                    .run()
+                    .succeeded()
+            };
+            manager.wait_for("the controllers run", |_| has_account().then_some(()));
+            cluster.daemons.push(manager);
+        }
+        cluster.daemons.extend([api_server, etcd]);
+        cluster
+    }
+
+    fn etcd(&self, port: u16) -> Cmd {
+        let (client, peer) =
+            (format!("http://127.0.0.1:{port}"), format!("http://127.0.0.1:{}", free_port()));
+        Tool::ETCD.cmd().arg("--data-dir").arg(self.folder.join("etcd")).words(&format!(
+            "--unsafe-no-fsync --listen-client-urls={client} --advertise-client-urls={client} --listen-peer-urls={peer} \
+             --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
+        ))
+    }
+
+    fn api_server(&self, port: u16, etcd_port: u16) -> Cmd {
+        let (cert, key) = self
+            .authority
+            .issue("apiserver", Usage::Server(&["127.0.0.1", "localhost", "kubernetes"]));
+        let files = [
+            ("--tls-cert-file", &cert),
+            ("--tls-private-key-file", &key),
+            ("--client-ca-file", &self.authority.cert()),
+            ("--service-account-key-file", &key),
+            ("--service-account-signing-key-file", &key),
+        ];
+        Tool::API_SERVER.cmd().args(files.map(|(flag, file)| format!("{flag}={}", file.display()))).words(&format!(
+            "--etcd-servers=http://127.0.0.1:{etcd_port} --bind-address=127.0.0.1 --secure-port={port} \
+             --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --authorization-mode=Node,RBAC \
+             --service-account-issuer=https://kubernetes.default.svc --service-cluster-ip-range=10.96.0.0/16 \
+             --allow-privileged=true --enable-priority-and-fairness=false"
+        ))
+    }
+
+    fn controller_manager(&self) -> Cmd {
+        let flags = format!(
+            "--controllers={CONTROLLERS} --leader-elect=false --secure-port=0 --kube-api-qps=200"
+        );
+        let command =
+            Tool::CONTROLLER_MANAGER.cmd().words(&flags).arg("--kubeconfig").arg(self.kubeconfig());
+        command.arg("--root-ca-file").arg(self.authority.cert())
+    }
+
+    /// The administrator's.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder.join("kubeconfig")
+    }
+
+    /// A kubeconfig with a new client certificate.
+    pub fn kubeconfig_for(&self, user: &str, group: &str) -> PathBuf {
+        let (cert, key) = self.authority.issue(user, Usage::Client(group));
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "test", "cluster": {"server": self.url, "certificate-authority": self.authority.cert()}}],
+            "users": [{"name": user, "user": {"client-certificate": cert, "client-key": key}}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": user}}],
+            "current-context": "test",
+        });
+        self.folder.write(format!("{user}.kubeconfig"), config.to_string())
+    }
+
+    pub fn authority(&self) -> &Authority {
+        &self.authority
+    }
+
+    /// Points a program, such as Helm, at this cluster.
+    pub fn client(&self, command: Cmd) -> Cmd {
+        command.env("KUBECONFIG", self.kubeconfig()).env("KUBECACHEDIR", self.folder.join("cache"))
+    }
+
+    pub fn kubectl(&self) -> Cmd {
+        self.client(Tool::KUBECTL.cmd())
+    }
+
+    #[track_caller]
+    pub fn apply(&self, manifests: &str) {
+        self.kubectl().words("apply -f -").stdin(manifests).ok();
+    }
+
+    /// `kubectl get WHAT -o json`
+    #[track_caller]
+    pub fn get(&self, what: &str) -> Value {
+        serde_json::from_str(&self.kubectl().words("get -o json").words(what).ok()).unwrap()
+    }
+}

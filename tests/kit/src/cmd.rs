@@ -1,0 +1,130 @@
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+/// A command to run to its end.
+#[must_use]
+pub struct Cmd {
+    command: Command,
+    input: Vec<u8>,
+}
+
+impl Cmd {
+    /// The program sees none of the user's clusters, registry logins or Helm plugins.
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        let mut command = Command::new(program);
+        let nowhere = crate::repository().join("target/no-home");
+        for variable in
+            ["KUBECONFIG", "DOCKER_CONFIG", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "HELM_CACHE_HOME"]
+        {
+            command.env(variable, nowhere.join(variable.to_lowercase()));
+        }
+        for variable in [
+            "HELM_REGISTRY_CONFIG",
+            "HELM_NAMESPACE",
+            "HELM_PLUGINS",
+            "SOURCE_DATE_EPOCH",
+            "CLICOLOR_FORCE",
+        ] {
+            command.env_remove(variable);
+        }
+        Self { command, input: Vec::new() }
+    }
+
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.command.arg(arg);
+        self
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    /// Adds arguments that are separated by white space.
+    pub fn words(self, words: &str) -> Self {
+        self.args(words.split_whitespace())
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn dir(mut self, folder: impl AsRef<Path>) -> Self {
+        self.command.current_dir(folder);
+        self
+    }
+
+    pub fn stdin(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.input = input.into();
+        self
+    }
+
+    pub fn into_command(self) -> Command {
+        self.command
+    }
+
+    pub fn run(mut self) -> Run {
+        let line = format!(
+            "{:?} {:?}",
+            self.command.get_program(),
+            self.command.get_args().collect::<Vec<_>>()
+        );
+        self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child =
+            self.command.spawn().unwrap_or_else(|error| panic!("cannot start {line}: {error}"));
+        let mut stdin = child.stdin.take().unwrap();
+        let output = std::thread::scope(|scope| {
+            // A program may end without reading its input.
+            scope.spawn(move || stdin.write_all(&self.input).ok());
+            child.wait_with_output().unwrap()
+        });
+        let [stdout, stderr] = [&output.stdout, &output.stderr]
+            .map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+        Run { line, code: output.status.code(), stdout, stderr, raw_stdout: output.stdout }
+    }
+
+    /// Asserts exit status 0, and gives standard output.
+    #[track_caller]
+    pub fn ok(self) -> String {
+        self.run().exits(0).stdout
+    }
+
+    /// Asserts exit status 1, and gives standard error.
+    #[track_caller]
+    pub fn refused(self) -> String {
+        self.run().exits(1).stderr
+    }
+}
+
+/// How a command ended.
+#[derive(Debug)]
+pub struct Run {
+    line: String,
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    pub raw_stdout: Vec<u8>,
+}
+
+impl Run {
+    pub fn succeeded(&self) -> bool {
+        self.code == Some(0)
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(
+            self.code,
+            Some(code),
+            "{}\n--- stdout\n{}\n--- stderr\n{}",
+            self.line,
+            self.stdout,
+            self.stderr
+        );
+        self
+    }
+}

@@ -1,0 +1,88 @@
+use std::fs::{self, File};
+use std::net::TcpListener;
+use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::{Cmd, Folder};
+
+/// Long enough for an API server to start on a machine that is busy with other tests.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// A program in the background. It is killed when dropped, and shows the end of its log if the test has failed.
+pub struct Daemon {
+    name: String,
+    child: Child,
+    folder: Folder,
+}
+
+impl Daemon {
+    pub fn start(command: Cmd) -> Self {
+        let mut command = command.into_command();
+        let name = command.get_program().display().to_string();
+        let folder = Folder::new();
+        let log = File::create(folder.join("log")).unwrap();
+        command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
+        let child = command.spawn().unwrap_or_else(|error| panic!("cannot start {name}: {error}"));
+        Self { name, child, folder }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Standard output and standard error so far.
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.folder.join("log")).unwrap()).into_owned()
+    }
+
+    /// As [`wait_for`], but fails at once if the program ends.
+    #[track_caller]
+    pub fn wait_for<T>(&mut self, what: &str, mut attempt: impl FnMut(&Self) -> Option<T>) -> T {
+        wait_for(what, || {
+            let ended = self.child.try_wait().unwrap();
+            attempt(self).or_else(|| {
+                ended.map(|status| panic!("{} ended ({status}) before {what}", self.name))
+            })
+        })
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+        if std::thread::panicking() {
+            let log = self.log();
+            let lines: Vec<&str> = log.lines().collect();
+            eprintln!("--- {}\n{}", self.name, lines[lines.len().saturating_sub(12)..].join("\n"));
+        }
+    }
+}
+
+/// Tries until `attempt` gives something.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = attempt() {
+            return found;
+        }
+        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::sleep(
+            (start.elapsed() / 5).clamp(Duration::from_millis(10), Duration::from_millis(500)),
+        );
+    }
+}
+
+/// A free port on loopback. It lies below the ephemeral range, so no outgoing connection takes it before it is used.
+pub fn free_port() -> u16 {
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    let start = std::process::id().wrapping_mul(613);
+    std::iter::repeat_with(|| {
+        12_000 + (start.wrapping_add(TAKEN.fetch_add(1, Ordering::Relaxed)) % 18_000) as u16
+    })
+    .take(18_000)
+    .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
+    .expect("no port is free")
+}

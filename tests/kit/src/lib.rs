@@ -1,0 +1,23 @@
+//! Finds, starts and stops the real programs that towline is tested and measured against.
+#![allow(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a test fails by panicking"
+)]
+
+mod cluster;
+mod cmd;
+mod daemon;
+mod files;
+mod registry;
+mod tls;
+mod tool;
+
+pub use cluster::{Cluster, ClusterOptions};
+pub use cmd::{Cmd, Run};
+pub use daemon::{Daemon, free_port, wait_for};
+pub use files::{Folder, assert_generated, repository};
+pub use registry::{Registry, RegistryOptions};
+pub use tls::{Authority, Usage};
+pub use tool::{Origin, Tool};

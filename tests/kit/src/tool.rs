@@ -1,0 +1,96 @@
+use std::path::PathBuf;
+
+use crate::Cmd;
+
+/// An outside program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tool {
+    /// The word for it in `#[ignore = "needs ..."]`.
+    pub id: &'static str,
+    /// The name of its file.
+    pub program: &'static str,
+    /// The arguments that make it print its version, and what that must hold.
+    pub version: (&'static str, &'static str),
+    pub origin: Origin,
+}
+
+/// Where `cargo xtask` gets a program that is missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A pinned package of conda-forge.
+    Conda(&'static str),
+    /// A package of Debian.
+    Debian(&'static str),
+}
+
+use Origin::{Conda, Debian};
+
+const KUBERNETES: Origin = Conda("kubernetes-server=1.34.3");
+
+#[rustfmt::skip]
+impl Tool {
+    pub const HELM: Self = Self::new("helm", "helm", ("version", "\"v4.2.0"), Conda("kubernetes-helm=4.2.0"));
+    pub const HELM3: Self = Self::new("helm3", "helm", ("version", "\"v3.19."), Conda("kubernetes-helm=3.19.0"));
+    pub const KUSTOMIZE: Self = Self::new("kustomize", "kustomize", ("version", "5.8."), Conda("kustomize=5.8.1"));
+    pub const ETCD: Self = Self::new("etcd", "etcd", ("--version", "Version: 3."), Conda("etcd=3.4.16"));
+    pub const API_SERVER: Self = Self::new("kube-apiserver", "kube-apiserver", ("--version", "v1.34."), KUBERNETES);
+    pub const CONTROLLER_MANAGER: Self = Self::new("kube-controller-manager", "kube-controller-manager", ("--version", "v1.34."), KUBERNETES);
+    pub const KUBEADM: Self = Self::new("kubeadm", "kubeadm", ("version", "v1.34."), KUBERNETES);
+    pub const KUBECTL: Self = Self::new("kubectl", "kubectl", ("version --client", "v1.34."), KUBERNETES);
+    pub const ORAS: Self = Self::new("oras", "oras", ("version", " 1."), Conda("oras=1.2.3"));
+    pub const CRANE: Self = Self::new("crane", "crane", ("version", ""), Conda("crane=0.21.6"));
+    pub const COSIGN: Self = Self::new("cosign", "cosign", ("version", "3.0."), Conda("cosign=3.0.4"));
+    pub const NODE: Self = Self::new("node", "node", ("--version", "v2"), Conda("nodejs=22"));
+    pub const REGISTRY: Self = Self::new("registry", "docker-registry", ("--version", "distribution"), Debian("docker-registry"));
+    pub const CHROMIUM: Self = Self::new("chromium", "chromium", ("--version", "Chromium"), Debian("chromium"));
+    pub const GPG: Self = Self::new("gpg", "gpg", ("--version", "GnuPG"), Debian("gnupg"));
+    pub const IP: Self = Self::new("ip", "ip", ("-V", "iproute2"), Debian("iproute2"));
+    pub const BWRAP: Self = Self::new("bwrap", "bwrap", ("--version", "bubblewrap"), Debian("bubblewrap"));
+    pub const TIME: Self = Self::new("time", "time", ("--version", "GNU"), Debian("time"));
+
+    pub const ALL: [Self; 18] = [
+        Self::HELM, Self::HELM3, Self::KUSTOMIZE, Self::ETCD, Self::API_SERVER, Self::CONTROLLER_MANAGER, Self::KUBEADM,
+        Self::KUBECTL, Self::ORAS, Self::CRANE, Self::COSIGN, Self::NODE, Self::REGISTRY, Self::CHROMIUM, Self::GPG,
+        Self::IP, Self::BWRAP, Self::TIME,
+    ];
+}
+
+impl Tool {
+    const fn new(
+        id: &'static str,
+        program: &'static str,
+        version: (&'static str, &'static str),
+        origin: Origin,
+    ) -> Self {
+        Self { id, program, version, origin }
+    }
+
+    /// The environment variable in which `cargo xtask` says where it found the program.
+    pub fn variable(self) -> String {
+        format!("TOWLINE_TEST_{}", self.id.to_uppercase().replace('-', "_"))
+    }
+
+    /// The files of its name on PATH.
+    pub fn on_path(self) -> Vec<PathBuf> {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        std::env::split_paths(&path)
+            .map(|folder| folder.join(self.program))
+            .filter(|file| file.is_file())
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn path(self) -> PathBuf {
+        let found = std::env::var_os(self.variable())
+            .map(PathBuf::from)
+            .or_else(|| self.on_path().into_iter().next());
+        found.unwrap_or_else(|| {
+            panic!("{} is not on PATH; `cargo xtask test` installs it", self.program)
+        })
+    }
+
+    #[track_caller]
+    pub fn cmd(self) -> Cmd {
+        Cmd::new(self.path())
+    }
+}

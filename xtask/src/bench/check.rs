@@ -1,0 +1,9 @@
+//! Checking many objects, beside kustomize.
+
+use anyhow::Result;
+
+use super::{Bench, Report};
+
+pub(super) fn run(_bench: &Bench, _report: &mut Report) -> Result<()> {
+    Ok(())
+}

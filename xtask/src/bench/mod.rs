@@ -1,0 +1,70 @@
+//! Speed and memory, as ratios beside the peer in one run.
+
+mod chart;
+mod check;
+mod fleet;
+mod measure;
+mod registry;
+mod report;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::builder::PossibleValuesParser;
+use report::Report;
+use towline_testkit::{Cmd, repository};
+
+type Suite = fn(&Bench, &mut Report) -> Result<()>;
+
+const SUITES: &[(&str, Suite)] = &[
+    ("chart", chart::run),
+    ("registry", registry::run),
+    ("check", check::run),
+    ("fleet", fleet::run),
+];
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The suites to run [default: all]
+    #[arg(value_parser = PossibleValuesParser::new(SUITES.iter().map(|suite| suite.0)))]
+    suites: Vec<String>,
+    /// A folder of unpacked charts, among them ingress-nginx and kube-prometheus-stack
+    #[arg(long, default_value_os_t = repository().join("../shared/charts"))]
+    charts: PathBuf,
+}
+
+/// What the suites measure, and on what.
+pub(crate) struct Bench {
+    binary: PathBuf,
+    charts: PathBuf,
+}
+
+impl Bench {
+    fn towline(&self) -> Cmd {
+        Cmd::new(&self.binary)
+    }
+
+    /// The chart whose folder has this name, with or without `OWNER--` before it.
+    fn chart(&self, name: &str) -> Result<PathBuf> {
+        let is_named = |folder: &PathBuf| {
+            folder.ends_with(name) || folder.to_string_lossy().ends_with(&format!("--{name}"))
+        };
+        let found = crate::chart_folders(&self.charts)?.into_iter().find(is_named);
+        found.ok_or_else(|| {
+            anyhow::anyhow!("{} holds no chart {name}; pass --charts DIR", self.charts.display())
+        })
+    }
+}
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    let bench =
+        Bench { binary: crate::release_binary()?, charts: std::path::absolute(args.charts)? };
+    let mut report = Report::default();
+    for (name, suite) in SUITES {
+        if args.suites.is_empty() || args.suites.iter().any(|wanted| wanted == name) {
+            suite(&bench, &mut report)?;
+        }
+    }
+    ensure!(report.missed == 0, "{} targets were missed", report.missed);
+    Ok(())
+}

@@ -1,0 +1,9 @@
+//! Pushing and bundling, beside Helm and oras.
+
+use anyhow::Result;
+
+use super::{Bench, Report};
+
+pub(super) fn run(_bench: &Bench, _report: &mut Report) -> Result<()> {
+    Ok(())
+}
