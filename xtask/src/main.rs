@@ -2,42 +2,63 @@
 
 mod bench;
 mod corpus;
+mod programs;
+#[cfg(test)]
+mod purity;
+mod test;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use towline_testkit::repository;
+use towline_testkit::{Tool, repository};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Run every test, with the outside programs found or installed
+    Test(test::Args),
+    /// Rewrite the generated files
+    Codegen,
     /// Measure speed and memory beside Helm, kustomize and oras
     Bench(bench::Args),
     /// Compare towline with Helm on a folder of charts
     Corpus(corpus::Args),
 }
 
-fn main() -> Result<()> {
-    match Task::parse() {
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Test(args) => test::run(args),
+        Task::Codegen => run(cargo("test --workspace generated").env("TOWLINE_CODEGEN", "1")),
         Task::Bench(args) => bench::run(args),
-        Task::Corpus(args) => corpus::run(args),
-    }
+        Task::Corpus(args) => programs::require(&[Tool::HELM]).and_then(|()| corpus::run(args)),
+    };
+    outcome
+        .inspect_err(|error| eprintln!("error: {error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 fn cargo(args: &str) -> Command {
     let mut command = Command::new("cargo");
     command.args(args.split_whitespace()).current_dir(repository());
+    // `cargo run` describes this package in the environment, and build scripts that watch those variables would rerun.
+    let describes_xtask =
+        |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in
+        std::env::vars_os().filter(|(name, _)| describes_xtask(&name.to_string_lossy()))
+    {
+        command.env_remove(name);
+    }
     command
 }
 
 /// Runs a command with its output on the terminal.
 fn run(command: &mut Command) -> Result<()> {
-    let status = command
-        .status()
-        .with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    ensure!(status.success(), "{command:?} failed ({status})");
+    let words = std::iter::once(command.get_program()).chain(command.get_args().take(4));
+    let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    let status = command.status().with_context(|| format!("cannot start `{line}`"))?;
+    ensure!(status.success(), "`{line}` failed ({status})");
     Ok(())
 }
 

@@ -90,7 +90,7 @@ impl Cluster {
             ("--tls-cert-file", &cert),
             ("--tls-private-key-file", &key),
             ("--client-ca-file", &self.authority.cert()),
-            ("--service-account-key-file", &key),
+            ("--service-account-key-file", &cert),
             ("--service-account-signing-key-file", &key),
         ];
         Tool::API_SERVER.cmd().args(files.map(|(flag, file)| format!("{flag}={}", file.display()))).words(&format!(

@@ -1,4 +1,8 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Mutex;
+
+use Origin::{Conda, Debian, DebianUnpacked};
 
 use crate::Cmd;
 
@@ -21,9 +25,11 @@ pub enum Origin {
     Conda(&'static str),
     /// A package of Debian.
     Debian(&'static str),
+    /// A package of Debian whose program runs from wherever it is unpacked.
+    DebianUnpacked(&'static str),
 }
 
-use Origin::{Conda, Debian};
+static LOCATED: Mutex<BTreeMap<&str, PathBuf>> = Mutex::new(BTreeMap::new());
 
 const KUBERNETES: Origin = Conda("kubernetes-server=1.34.3");
 
@@ -41,12 +47,12 @@ impl Tool {
     pub const CRANE: Self = Self::new("crane", "crane", ("version", ""), Conda("crane=0.21.6"));
     pub const COSIGN: Self = Self::new("cosign", "cosign", ("version", "3.0."), Conda("cosign=3.0.4"));
     pub const NODE: Self = Self::new("node", "node", ("--version", "v2"), Conda("nodejs=22"));
-    pub const REGISTRY: Self = Self::new("registry", "docker-registry", ("--version", "distribution"), Debian("docker-registry"));
+    pub const REGISTRY: Self = Self::new("registry", "docker-registry", ("--version", "distribution"), DebianUnpacked("docker-registry"));
     pub const CHROMIUM: Self = Self::new("chromium", "chromium", ("--version", "Chromium"), Debian("chromium"));
     pub const GPG: Self = Self::new("gpg", "gpg", ("--version", "GnuPG"), Debian("gnupg"));
     pub const IP: Self = Self::new("ip", "ip", ("-V", "iproute2"), Debian("iproute2"));
     pub const BWRAP: Self = Self::new("bwrap", "bwrap", ("--version", "bubblewrap"), Debian("bubblewrap"));
-    pub const TIME: Self = Self::new("time", "time", ("--version", "GNU"), Debian("time"));
+    pub const TIME: Self = Self::new("time", "time", ("--version", "GNU"), DebianUnpacked("time"));
 
     pub const ALL: [Self; 18] = [
         Self::HELM, Self::HELM3, Self::KUSTOMIZE, Self::ETCD, Self::API_SERVER, Self::CONTROLLER_MANAGER, Self::KUBEADM,
@@ -79,10 +85,16 @@ impl Tool {
             .collect()
     }
 
+    /// Makes [`Self::path`] give this path from now on.
+    pub fn locate_at(self, path: PathBuf) {
+        LOCATED.lock().unwrap().insert(self.id, path);
+    }
+
     #[track_caller]
     pub fn path(self) -> PathBuf {
-        let found = std::env::var_os(self.variable())
-            .map(PathBuf::from)
+        let located = LOCATED.lock().unwrap().get(self.id).cloned();
+        let found = located
+            .or_else(|| std::env::var_os(self.variable()).map(PathBuf::from))
             .or_else(|| self.on_path().into_iter().next());
         found.unwrap_or_else(|| {
             panic!("{} is not on PATH; `cargo xtask test` installs it", self.program)

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use report::Report;
-use towline_testkit::{Cmd, repository};
+use towline_testkit::{Cmd, Tool, repository};
 
 type Suite = fn(&Bench, &mut Report) -> Result<()>;
 
@@ -57,6 +57,13 @@ impl Bench {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
+    crate::programs::require(&[
+        Tool::TIME,
+        Tool::HELM,
+        Tool::KUSTOMIZE,
+        Tool::ORAS,
+        Tool::REGISTRY,
+    ])?;
     let bench =
         Bench { binary: crate::release_binary()?, charts: std::path::absolute(args.charts)? };
     let mut report = Report::default();

@@ -1,0 +1,151 @@
+//! Runs every test: first those that need Rust alone, then those that name outside programs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use towline_testkit::Tool;
+
+use crate::{cargo, programs};
+
+/// The tunnel lab's need. No package has the proxy's programs, so even CI may go without.
+const PROXY: &str = "proxy";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Run only the tests whose names hold this text
+    #[arg(default_value = "")]
+    filter: String,
+}
+
+type Environment = Vec<(String, OsString)>;
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    let tests = run_plain_tests(&args.filter)?;
+
+    let (mut environment, mut missing) = (Environment::new(), BTreeMap::new());
+    for need in tests.values().flatten().map(String::as_str).collect::<BTreeSet<_>>() {
+        match satisfy(need) {
+            Ok(variables) => environment.extend(variables),
+            Err(error) => drop(missing.insert(need, error)),
+        }
+    }
+    let can_run = |needs: &[String]| needs.iter().all(|need| !missing.contains_key(need.as_str()));
+    let runnable: Vec<&String> =
+        tests.iter().filter(|(_, needs)| can_run(needs)).map(|(name, _)| name).collect();
+    let outcome = match runnable[..] {
+        [] => Ok(()),
+        _ => crate::run(
+            cargo("test --workspace --test e2e -- --ignored --exact")
+                .args(runnable)
+                .envs(environment),
+        ),
+    };
+
+    for (need, error) in &missing {
+        eprintln!("\nSKIPPED for want of {need}: {error:#}");
+        for (name, _) in tests.iter().filter(|(_, needs)| needs.iter().any(|other| other == need)) {
+            eprintln!("  {name}");
+        }
+    }
+    outcome?;
+    let is_ci = std::env::var("CI").is_ok_and(|value| value == "true");
+    ensure!(
+        !is_ci || missing.keys().all(|need| *need == PROXY),
+        "with CI=true, only the tunnel lab may be skipped"
+    );
+    Ok(())
+}
+
+/// Runs `cargo test`, and gives the tests that it passed over, each with its needs.
+fn run_plain_tests(filter: &str) -> Result<BTreeMap<String, Vec<String>>> {
+    let mut command = cargo("test --workspace --no-fail-fast -- --color=never --format=pretty");
+    let output =
+        command.arg(filter).stderr(Stdio::inherit()).output().context("cannot start cargo")?;
+    let report = String::from_utf8_lossy(&output.stdout);
+    print!("{report}");
+    ensure!(output.status.success(), "tests failed");
+    passed_over(&report)
+}
+
+fn passed_over(report: &str) -> Result<BTreeMap<String, Vec<String>>> {
+    let ignored =
+        report.lines().filter_map(|line| line.strip_prefix("test ")?.split_once(" ... ignored"));
+    ignored
+        .map(|(name, reason)| match reason.strip_prefix(", needs ") {
+            Some(needs) => {
+                Ok((name.to_owned(), needs.split(',').map(|need| need.trim().to_owned()).collect()))
+            }
+            None => bail!(
+                "{name} is ignored, and would never run: write `#[ignore = \"needs PROGRAM, ...\"]`"
+            ),
+        })
+        .collect()
+}
+
+/// Gets what a word of `needs ...` stands for, and gives the variables that tell the tests where it is.
+fn satisfy(need: &str) -> Result<Environment> {
+    let tools = match need {
+        "cluster" => vec![Tool::ETCD, Tool::API_SERVER, Tool::CONTROLLER_MANAGER, Tool::KUBECTL],
+        PROXY => return proxy(),
+        id => vec![
+            Tool::ALL
+                .into_iter()
+                .find(|tool| tool.id == id)
+                .context("the test kit knows no such program")?,
+        ],
+    };
+    locate(&tools)
+}
+
+fn locate(tools: &[Tool]) -> Result<Environment> {
+    tools.iter().map(|tool| Ok((tool.variable(), programs::provide(*tool)?.into()))).collect()
+}
+
+fn proxy() -> Result<Environment> {
+    const VARIABLE: &str = "KONNECTIVITY_BIN";
+    let folder = std::env::var_os(VARIABLE).map(PathBuf::from);
+    let folder = folder.filter(|folder| {
+        ["proxy-server", "proxy-agent"].iter().all(|name| folder.join(name).is_file())
+    });
+    let folder = folder
+        .context("set KONNECTIVITY_BIN to a folder that holds proxy-server and proxy-agent")?;
+    let has_namespaces = Command::new("unshare")
+        .args(["--net", "true"])
+        .output()
+        .is_ok_and(|run| run.status.success());
+    ensure!(
+        has_namespaces,
+        "the lab makes network namespaces and runs programs as other users: run it as root"
+    );
+    let mut environment = locate(&[Tool::IP, Tool::BWRAP])?;
+    environment.push((VARIABLE.to_owned(), std::path::absolute(folder)?.into()));
+    Ok(environment)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_needs_of_a_test_are_read_from_its_reason() {
+        let tests =
+            passed_over("test a::b ... ok\ntest a::c ... ignored, needs helm, registry\n").unwrap();
+        assert_eq!(
+            tests,
+            BTreeMap::from([("a::c".to_owned(), vec!["helm".to_owned(), "registry".to_owned()])])
+        );
+    }
+
+    #[test]
+    fn a_test_that_is_ignored_without_needs_is_an_error() {
+        assert!(
+            passed_over("test a::c ... ignored, slow\n")
+                .unwrap_err()
+                .to_string()
+                .starts_with("a::c is ignored")
+        );
+    }
+}
