@@ -2,3 +2,7 @@
 
 pub mod inject;
 pub mod pki;
+#[doc(hidden)]
+pub mod release;
+
+pub use release::Release;

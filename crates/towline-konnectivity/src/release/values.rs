@@ -1,0 +1,246 @@
+//! The values that the programs take, and those that they refuse at start.
+
+use std::ops::RangeInclusive;
+
+use super::{Release, v};
+
+/// The ports that the server agrees to listen on.
+pub const LISTEN_PORTS: RangeInclusive<u16> = 1024..=49151;
+
+/// What a flag's value must look like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Bool,
+    Text,
+    /// Comma-separated; a repeated flag adds to it.
+    List,
+    Int,
+    Unsigned,
+    Positive,
+    Float,
+    Port,
+    /// One of [`LISTEN_PORTS`].
+    ListenPort,
+    /// One of [`LISTEN_PORTS`], or 0 beside a socket.
+    FrontendPort,
+    Duration,
+    /// A duration that is not negative.
+    Timeout,
+    OneOf(&'static [&'static str]),
+    Strategies,
+    Ciphers,
+    Labels,
+    Identifiers,
+    Severity,
+    Modules,
+    Location,
+}
+
+impl Kind {
+    /// Whether a release starts with this value. If not, what it wants, to follow "must be".
+    pub fn check(self, value: &str, release: Release) -> Result<(), String> {
+        let int_in = |low: i64, high: i64| parse_int(value).is_some_and(|n| low <= n && n <= high);
+        let listens = || int_in((*LISTEN_PORTS.start()).into(), (*LISTEN_PORTS.end()).into());
+        let (is_taken, wanted) = match self {
+            Self::Text | Self::List => return Ok(()),
+            Self::OneOf(words) => return one_of(value, words),
+            Self::Strategies => return strategies(value, release),
+            Self::Ciphers => return ciphers(value, release),
+            Self::Identifiers => return identifiers(value, release),
+            Self::Bool => (parse_bool(value).is_some(), "true or false"),
+            Self::Int => (parse_int(value).is_some(), "a whole number"),
+            Self::Unsigned => (int_in(0, i64::MAX), "a whole number, 0 or more"),
+            Self::Positive => (int_in(1, i64::MAX), "a whole number, 1 or more"),
+            Self::Float => (value.parse::<f32>().is_ok(), "a number"),
+            Self::Port => (int_in(1, 65535), "a port from 1 to 65535"),
+            Self::ListenPort => (listens(), "a port from 1024 to 49151"),
+            Self::FrontendPort => {
+                (int_in(0, 0) || listens(), "a port from 1024 to 49151, or 0 beside a socket")
+            }
+            Self::Duration => {
+                (parse_duration(value).is_some(), "a duration with its unit, such as 30s or 1m")
+            }
+            Self::Timeout => (
+                parse_duration(value).is_some_and(|nanoseconds| nanoseconds >= 0),
+                "a duration with its unit, such as 30s, and not negative",
+            ),
+            Self::Labels => (
+                value.split(',').all(|pair| pair.split('=').count() == 2),
+                "key=value pairs with commas between them",
+            ),
+            Self::Severity => (is_severity(value), "INFO, WARNING, ERROR, FATAL or a number"),
+            Self::Modules => (
+                value.split(',').all(|part| part.is_empty() || ends_in_number(part, '=')),
+                "file=level pairs with commas between them",
+            ),
+            Self::Location => (
+                value.is_empty() || value.contains('.') && ends_in_number(value, ':'),
+                "a file and a line, such as server.go:12",
+            ),
+        };
+        if is_taken { Ok(()) } else { Err(wanted.to_owned()) }
+    }
+}
+
+fn one_of(value: &str, words: &[&str]) -> Result<(), String> {
+    if words.contains(&value) {
+        return Ok(());
+    }
+    let named: Vec<&str> = words.iter().copied().filter(|word| !word.is_empty()).collect();
+    Err(format!("one of {}", named.join(", ")))
+}
+
+fn strategies(value: &str, release: Release) -> Result<(), String> {
+    let known = &["default", "destHost", "defaultRoute"][..if release >= v(0, 20) { 3 } else { 2 }];
+    let mut given = value.split(',').filter(|name| !name.is_empty()).peekable();
+    let may_be_empty = release < v(31, 0);
+    if (may_be_empty || given.peek().is_some()) && given.all(|name| known.contains(&name)) {
+        return Ok(());
+    }
+    Err(format!("a list from {}", known.join(", ")))
+}
+
+/// The suites that Go counts as secure, without their `TLS_`.
+const CIPHERS: [&str; 13] = [
+    "AES_128_GCM_SHA256",
+    "AES_256_GCM_SHA384",
+    "CHACHA20_POLY1305_SHA256",
+    "ECDHE_ECDSA_WITH_AES_128_CBC_SHA",
+    "ECDHE_ECDSA_WITH_AES_128_GCM_SHA256",
+    "ECDHE_ECDSA_WITH_AES_256_CBC_SHA",
+    "ECDHE_ECDSA_WITH_AES_256_GCM_SHA384",
+    "ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256",
+    "ECDHE_RSA_WITH_AES_128_CBC_SHA",
+    "ECDHE_RSA_WITH_AES_128_GCM_SHA256",
+    "ECDHE_RSA_WITH_AES_256_CBC_SHA",
+    "ECDHE_RSA_WITH_AES_256_GCM_SHA384",
+    "ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256",
+];
+
+/// Those that it did until Go 1.22, which every release from v0.31.0 on is built with.
+const RSA_CIPHERS: [&str; 4] = [
+    "RSA_WITH_AES_128_CBC_SHA",
+    "RSA_WITH_AES_128_GCM_SHA256",
+    "RSA_WITH_AES_256_CBC_SHA",
+    "RSA_WITH_AES_256_GCM_SHA384",
+];
+
+fn ciphers(value: &str, release: Release) -> Result<(), String> {
+    let is_secure =
+        |name: &str| CIPHERS.contains(&name) || release < v(31, 0) && RSA_CIPHERS.contains(&name);
+    let refused = value.split(',').find(|name| !name.strip_prefix("TLS_").is_some_and(is_secure));
+    match refused {
+        Some(name) if !value.is_empty() => {
+            Err(format!("cipher suites that Go counts as secure, which {name:?} is not"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn identifiers(value: &str, release: Release) -> Result<(), String> {
+    let keys = ["ipv4", "ipv6", "cidr", "host", "default-route"];
+    let known = &keys[..if release >= v(0, 20) { 5 } else { 4 }];
+    let is_known = |pair: &str| known.contains(&pair.split('=').next().unwrap_or(pair));
+    let is_escape = |rest: &str| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
+    let is_query = !value.contains(';') && value.split('%').skip(1).all(is_escape);
+    if is_query && value.split('&').all(|pair| pair.is_empty() || is_known(pair)) {
+        return Ok(());
+    }
+    Err(format!("key=value pairs with & between them, and keys from {}", known.join(", ")))
+}
+
+fn is_severity(value: &str) -> bool {
+    ["INFO", "WARNING", "ERROR", "FATAL"].iter().any(|name| name.eq_ignore_ascii_case(value))
+        || value.parse::<i32>().is_ok()
+}
+
+fn ends_in_number(text: &str, separator: char) -> bool {
+    text.split_once(separator)
+        .is_some_and(|(name, number)| !name.is_empty() && number.parse::<u32>().is_ok())
+}
+
+/// A boolean as Go reads it.
+pub fn parse_bool(text: &str) -> Option<bool> {
+    match text {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
+        _ => None,
+    }
+}
+
+/// A whole number as Go reads it in a flag, where `010` is 8.
+pub fn parse_int(text: &str) -> Option<i64> {
+    match towline_yaml::Scalar::resolve(text) {
+        towline_yaml::Scalar::Int(number) => Some(number),
+        _ => None,
+    }
+}
+
+/// A duration as Go reads it, such as `1h30m` or `1.5s`, in nanoseconds.
+pub fn parse_duration(text: &str) -> Option<i64> {
+    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
+    if rest == "0" {
+        return Some(0);
+    }
+    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
+    let mut total = 0.0;
+    loop {
+        let (number, tail) = rest.split_at(rest.find(|c| !is_numeric(c))?);
+        let (unit, tail) = tail.split_at(tail.find(is_numeric).unwrap_or(tail.len()));
+        total += number.parse::<f64>().ok()? * nanoseconds_in(unit)?;
+        rest = tail;
+        if rest.is_empty() {
+            let sign = if text.starts_with('-') { -1 } else { 1 };
+            return (total < i64::MAX as f64).then(|| sign * total.round() as i64);
+        }
+    }
+}
+
+fn nanoseconds_in(unit: &str) -> Option<f64> {
+    Some(match unit {
+        "ns" => 1.0,
+        "us" | "µs" | "μs" => 1e3,
+        "ms" => 1e6,
+        "s" => 1e9,
+        "m" => 60e9,
+        "h" => 3600e9,
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_read_as_in_go() {
+        let seconds = |text| parse_duration(text).map(|nanoseconds| nanoseconds as f64 / 1e9);
+        for (text, expected) in [("0", 0.0), ("1m30s", 90.0), ("-1.5h", -5400.0), (".5s", 0.5)] {
+            assert_eq!(seconds(text), Some(expected), "{text}");
+        }
+        for text in ["", "60", "s", "1d", "1m30", "1 m", "1.2.3s", "3000000h"] {
+            assert_eq!(seconds(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn each_kind_takes_one_value_and_refuses_another() {
+        for (kind, taken, refused) in [
+            (Kind::Bool, "T", "yes"),
+            (Kind::Int, "0x10", "1.5"),
+            (Kind::Positive, "1", "0"),
+            (Kind::ListenPort, "49151", "443"),
+            (Kind::FrontendPort, "0", "50000"),
+            (Kind::Timeout, "1ns", "-1s"),
+            (Kind::Strategies, "destHost,default", ""),
+            (Kind::Ciphers, "TLS_AES_128_GCM_SHA256", "TLS_RSA_WITH_AES_128_GCM_SHA256"),
+            (Kind::Labels, "a=b,c=d", "a in (b)"),
+            (Kind::Identifiers, "ipv4=$(HOST_IP)&default-route=true", "node=a"),
+            (Kind::Severity, "warning", "debug"),
+            (Kind::Modules, "server=4", "server"),
+        ] {
+            assert_eq!(kind.check(taken, Release::NEWEST), Ok(()), "{taken}");
+            assert!(kind.check(refused, Release::NEWEST).is_err(), "{refused}");
+        }
+    }
+}
