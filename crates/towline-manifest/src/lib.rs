@@ -1,1 +1,31 @@
-//! Internal to towline: anyone's Kubernetes objects.
+//! Anyone's Kubernetes objects: what they run, with which flags, and what lies behind a path.
+//!
+//! Objects stay untyped trees in which every value keeps its place. Internal to towline: nothing here is a stable API.
+
+mod api_server;
+mod flags;
+mod image;
+mod invocation;
+mod manifests;
+mod mounts;
+mod object;
+mod pod;
+mod shell;
+mod words;
+
+pub use api_server::{ApiServer, KUBE_APISERVER};
+pub use flags::{Flag, Form};
+pub use image::Image;
+pub use invocation::{Invocation, Program};
+pub use manifests::Manifests;
+pub use mounts::{Backing, Mounted};
+pub use object::Object;
+pub use pod::{Container, Identity, Pod, Role};
+pub use words::{Embedding, Slot, Word};
+
+#[cfg(test)]
+fn read(text: &str) -> Manifests {
+    let manifests = Manifests::read(&towline_diagnostic::Source::new("f", text));
+    assert_eq!(manifests.errors, []);
+    manifests
+}

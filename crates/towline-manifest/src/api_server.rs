@@ -1,0 +1,37 @@
+use crate::{Container, Flag, Invocation, Object, Program, Role};
+
+pub const KUBE_APISERVER: Program =
+    Program { names: &["kube-apiserver"], images: &["kube-apiserver"] };
+
+/// A container that runs kube-apiserver.
+#[derive(Clone, Debug)]
+pub struct ApiServer<'a> {
+    pub container: Container<'a>,
+    pub invocation: Invocation,
+}
+
+impl<'a> ApiServer<'a> {
+    /// The API servers of an object, whatever their containers are called.
+    pub fn all_in(object: &'a Object) -> impl Iterator<Item = Self> {
+        let containers = object.pod().into_iter().flat_map(|pod| pod.containers());
+        containers.filter(|container| container.role() != Role::Init).filter_map(|container| {
+            Some(Self { container, invocation: container.runs(&KUBE_APISERVER)? })
+        })
+    }
+
+    /// The flag that names a file with further flags, as OpenShift's API server has.
+    pub fn flags_file(&self) -> Option<&Flag> {
+        self.invocation.flag("openshift-config")
+    }
+
+    pub fn egress_flag(&self) -> Option<&Flag> {
+        self.invocation.flag("egress-selector-config-file")
+    }
+
+    /// The Kubernetes version in its image's tag, as (major, minor).
+    pub fn version(&self) -> Option<(u32, u32)> {
+        let tag = self.container.image()?.tag?;
+        let minor = tag.strip_prefix('v').unwrap_or(tag).strip_prefix("1.")?;
+        Some((1, minor.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?))
+    }
+}

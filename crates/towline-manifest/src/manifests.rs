@@ -1,0 +1,133 @@
+//! From text to objects: streams, JSON and Lists.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::de::IgnoredAny;
+use towline_diagnostic::{Diagnostic, Source};
+use towline_yaml::Node;
+
+use crate::Object;
+
+/// After so many documents that do not parse, a file is taken for something other than manifests.
+const MAX_ERRORS: usize = 20;
+
+/// The objects of one file.
+#[derive(Clone, Debug)]
+pub struct Manifests {
+    pub source: Source,
+    /// In the order written, with each List replaced by its items. A document that is no map is no object.
+    pub objects: Vec<Object>,
+    /// One for each document that does not parse.
+    pub errors: Vec<Diagnostic>,
+}
+
+impl Manifests {
+    pub fn read(source: &Source) -> Self {
+        let mut manifests =
+            Self { source: source.clone(), objects: Vec::new(), errors: Vec::new() };
+        for span in json_values(source.text()) {
+            manifests.read_stream(span);
+        }
+        manifests
+    }
+
+    fn read_stream(&mut self, mut span: Range<usize>) {
+        while let Some(resume_at) = self.read_until_error(span.clone()) {
+            if self.errors.len() >= MAX_ERRORS {
+                let place = self.source.place(resume_at..resume_at + 3);
+                let message =
+                    format!("{MAX_ERRORS} documents do not parse, so the rest is not read");
+                self.errors.push(Diagnostic::error(message).at(&place, "reading stops here"));
+                return;
+            }
+            span.start = resume_at;
+        }
+    }
+
+    /// Returns where the document after the faulty one starts.
+    fn read_until_error(&mut self, span: Range<usize>) -> Option<usize> {
+        let source = self.source.clone();
+        let error = Node::documents(&source, span.clone()).find_map(|document| {
+            document.map(|node| self.add(&Arc::new(node), Vec::new())).err()
+        })?;
+        let fault = error.labels().first().map_or(span.end, |label| label.place.span().start);
+        self.errors.push(error);
+        let text = source.text().as_bytes();
+        (fault.max(span.start + 1)..span.end).find(|at| starts_document(text, *at))
+    }
+
+    fn add(&mut self, document: &Arc<Node>, path: Vec<usize>) {
+        let object = Object::new(document.clone(), path.clone());
+        match object.list_length() {
+            Some(length) => {
+                (0..length).for_each(|at| self.add(document, [&path[..], &[at]].concat()))
+            }
+            None if object.node().entries().is_empty() => {}
+            None => self.objects.push(object),
+        }
+    }
+}
+
+fn starts_document(text: &[u8], at: usize) -> bool {
+    matches!(
+        text.get(at - 1..),
+        Some(
+            [b'\n' | b'\r', b'-', b'-', b'-']
+                | [b'\n' | b'\r', b'-', b'-', b'-', b' ' | b'\t' | b'\r' | b'\n', ..]
+        )
+    )
+}
+
+/// The text, cut between JSON objects that follow each other with no `---`, as `jq` prints them.
+fn json_values(text: &str) -> Vec<Range<usize>> {
+    let opens_object = |at: usize| text[at..].trim_start().starts_with('{');
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    let (mut spans, mut start) = (Vec::new(), 0);
+    while opens_object(start)
+        && matches!(values.next(), Some(Ok(_)))
+        && opens_object(values.byte_offset())
+    {
+        spans.push(start..values.byte_offset());
+        start = values.byte_offset();
+    }
+    spans.push(start..text.len());
+    spans
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::read;
+
+    fn kinds(manifests: &Manifests) -> Vec<&str> {
+        manifests.objects.iter().map(Object::kind).collect()
+    }
+
+    #[test]
+    fn lists_give_their_items_but_a_kind_that_only_ends_in_list_is_an_object() {
+        let manifests = read(
+            "kind: List\nitems:\n- &a {kind: A}\n- {kind: List, items: [*a]}\n---\n\
+             {kind: AllowList, metadata: {name: x}, items: [{kind: B}]}\n---\n\
+             {kind: PodList, metadata: {resourceVersion: '1'}, items: [{metadata: {name: p}}]}\n---\n\
+             [{kind: C}]\n---\njust text\n---\n{kind: List, items: null}",
+        );
+        assert_eq!(kinds(&manifests), ["A", "A", "AllowList", "Pod", "C"]);
+    }
+
+    #[test]
+    fn json_objects_may_follow_each_other() {
+        let manifests =
+            read("{\"kind\":\"A\"}{\"kind\":\"B\"}\n{\n\t\"kind\": \"C\"\n}\n---\nkind: D");
+        assert_eq!(kinds(&manifests), ["A", "B", "C", "D"]);
+    }
+
+    #[test]
+    fn documents_after_a_faulty_one_are_still_read() {
+        let text =
+            "kind: A\n---\nkind: [\n---\nkind: B\n---\na: b: c\n---\nkind: 'x\n---\nkind: C\n";
+        let manifests = Manifests::read(&Source::new("f", text));
+        assert_eq!(kinds(&manifests), ["A", "B", "C"]);
+        assert_eq!(manifests.errors.len(), 3, "{:?}", manifests.errors);
+    }
+}

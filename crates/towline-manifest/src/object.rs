@@ -1,0 +1,109 @@
+use std::fmt;
+use std::sync::Arc;
+
+use towline_diagnostic::Place;
+use towline_yaml::{Data, Node};
+
+use crate::Pod;
+
+/// One Kubernetes object: a whole document, or an item of a List. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Object {
+    document: Arc<Node>,
+    /// Its index in each List around it, from the outermost on.
+    path: Vec<usize>,
+}
+
+impl Object {
+    pub(crate) fn new(document: Arc<Node>, path: Vec<usize>) -> Self {
+        Self { document, path }
+    }
+
+    pub fn node(&self) -> &Node {
+        self.node_at(&self.path)
+    }
+
+    fn node_at(&self, path: &[usize]) -> &Node {
+        path.iter().fold(&self.document, |list, at| items(list).get(*at).unwrap_or(list))
+    }
+
+    /// Empty where there is none. The items of a `PodList` from the API server name none, and are Pods.
+    pub fn kind(&self) -> &str {
+        let of_list = || kind(self.node_at(self.path.split_last()?.1))?.strip_suffix("List");
+        kind(self.node()).or_else(of_list).unwrap_or_default()
+    }
+
+    pub fn api_version(&self) -> &str {
+        self.text(&["apiVersion"]).unwrap_or_default()
+    }
+
+    /// Empty where there is none.
+    pub fn name(&self) -> &str {
+        self.text(&["metadata", "name"]).unwrap_or_default()
+    }
+
+    pub fn namespace(&self) -> Option<&str> {
+        self.text(&["metadata", "namespace"]).filter(|namespace| !namespace.is_empty())
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.text(&["metadata", "labels", key])
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.text(&["metadata", "annotations", key])
+    }
+
+    pub fn at(&self, path: &[&str]) -> Option<&Node> {
+        self.node().at(path)
+    }
+
+    pub fn text(&self, path: &[&str]) -> Option<&str> {
+        self.at(path)?.as_str()
+    }
+
+    /// A short place that stands for the object in a message: its name, else its first key.
+    pub fn place(&self) -> &Place {
+        let first_key = || self.node().entries().first().map(|entry| &entry.key_place);
+        let name = self.at(&["metadata", "name"]).map(|name| &name.place);
+        name.or_else(first_key).unwrap_or(&self.node().place)
+    }
+
+    /// The pod that it is or makes. It is found by shape, so custom workloads and objects without a kind have one too.
+    pub fn pod(&self) -> Option<Pod<'_>> {
+        Pod::of(self)
+    }
+
+    /// How many items it has, if it is a List. A List has no name, which tells it from an `AllowList`.
+    pub(crate) fn list_length(&self) -> Option<usize> {
+        let node = self.node();
+        let is_list = match kind(node) {
+            Some("List") => true,
+            Some(kind) => {
+                kind.ends_with("List") && self.name().is_empty() && node.entry("items").is_some()
+            }
+            None => matches!(node.data, Data::List(..)),
+        };
+        is_list.then(|| items(node).len())
+    }
+}
+
+fn kind(node: &Node) -> Option<&str> {
+    node.get("kind")?.as_str()
+}
+
+fn items(list: &Node) -> &[Node] {
+    list.get("items").unwrap_or(list).items()
+}
+
+/// As in `Deployment kube-system/apiserver`.
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.kind().is_empty() { "object" } else { self.kind() })?;
+        match (self.namespace(), self.name()) {
+            (_, "") => Ok(()),
+            (Some(namespace), name) => write!(f, " {namespace}/{name}"),
+            (None, name) => write!(f, " {name}"),
+        }
+    }
+}

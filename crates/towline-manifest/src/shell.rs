@@ -1,0 +1,89 @@
+//! Enough of the shell's grammar to find a program and its arguments in a script.
+
+use std::iter::Peekable;
+use std::ops::Range;
+use std::str::CharIndices;
+
+type Chars<'a> = Peekable<CharIndices<'a>>;
+
+/// The simple commands of a script: each word without its quotes, and its bytes. Redirections are left out.
+pub(crate) fn commands(script: &str) -> Vec<Vec<(String, Range<usize>)>> {
+    let (mut commands, mut command) = (Vec::new(), Vec::new());
+    let mut chars = script.char_indices().peekable();
+    let mut is_redirected = false;
+    while let Some(&(start, first)) = chars.peek() {
+        match first {
+            '#' => while chars.next_if(|(_, c)| *c != '\n').is_some() {},
+            '\\' if script[start..].starts_with("\\\n") => drop(chars.nth(1)),
+            '<' | '>' => {
+                is_redirected = true;
+                while chars.next_if(|(_, c)| "<>&".contains(*c)).is_some() {}
+            }
+            '\n' | ';' | '&' | '|' | '(' | ')' => {
+                chars.next();
+                commands.push(std::mem::take(&mut command));
+            }
+            ' ' | '\t' | '\r' => drop(chars.next()),
+            _ => {
+                let text = word(script, &mut chars);
+                let end = chars.peek().map_or(script.len(), |(at, _)| *at);
+                let is_descriptor =
+                    script[end..].starts_with(['<', '>']) && text.parse::<u8>().is_ok();
+                if !std::mem::take(&mut is_redirected) && !is_descriptor {
+                    command.push((text, start..end));
+                }
+            }
+        }
+    }
+    commands.push(command);
+    commands.retain(|command| !command.is_empty());
+    commands
+}
+
+fn word(script: &str, chars: &mut Chars<'_>) -> String {
+    let (mut text, mut quote, mut depth) = (String::new(), None, 0_usize);
+    while let Some(&(at, c)) = chars.peek() {
+        let opens = c == '(' && (depth > 0 || text.ends_with('$'));
+        let ends = " \t\r\n;&|()<>".contains(c) && !opens || script[at..].starts_with("\\\n ");
+        if ends && quote.is_none() && depth == 0 {
+            break;
+        }
+        chars.next();
+        match (c, quote) {
+            ('\'' | '"' | '`', None) => {
+                quote = Some(c);
+                text.extend((c == '`').then_some(c));
+            }
+            (_, Some(open)) if c == open => quote = None,
+            ('\\', None | Some('"')) => {
+                text.extend(chars.next().map(|(_, c)| c).filter(|c| *c != '\n'))
+            }
+            _ => {
+                if quote.is_none() {
+                    depth = (depth + usize::from(opens)).saturating_sub(usize::from(c == ')'));
+                }
+                text.push(c);
+            }
+        }
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_continuations_comments_and_redirections_are_understood() {
+        let script =
+            "set -e # it's\nexec a --b='c d' \\\n  --e=\"$(f g)\"\\\n --h=$(i j) >log 2>&1 && k";
+        let words: Vec<Vec<_>> = commands(script)
+            .into_iter()
+            .map(|words| words.into_iter().map(|word| word.0).collect())
+            .collect();
+        assert_eq!(
+            words,
+            [&["set", "-e"][..], &["exec", "a", "--b=c d", "--e=$(f g)", "--h=$(i j)"], &["k"]]
+        );
+    }
+}
