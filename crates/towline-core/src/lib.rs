@@ -6,6 +6,7 @@
 pub mod chart;
 pub mod filter;
 mod host;
+pub mod images;
 pub mod input;
 pub mod inspect;
 mod response;
@@ -24,6 +25,8 @@ pub enum Operation {
     Filter(filter::Operation),
     #[command(flatten)]
     Inspect(inspect::Operation),
+    #[command(flatten)]
+    Images(images::Operation),
 }
 
 impl Operation {
@@ -32,6 +35,7 @@ impl Operation {
             Self::Tunnel(operation) => operation.run(host),
             Self::Filter(operation) => operation.run(host),
             Self::Inspect(operation) => operation.run(host),
+            Self::Images(operation) => operation.run(host),
         }
     }
 }

@@ -1,0 +1,14 @@
+//! Operations on the images that manifests name.
+
+use towline_diagnostic::Result;
+
+use crate::{Host, Response};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Operation {}
+
+impl Operation {
+    pub(crate) fn run(self, _host: &dyn Host) -> Result<Response> {
+        match self {}
+    }
+}
