@@ -49,7 +49,7 @@ impl<'a> Scalar<'a> {
             Self::Bool(value) => value.to_string().into(),
             Self::Int(value) => value.to_string().into(),
             Self::Uint(value) => value.to_string().into(),
-            Self::Float(value) => value.to_string().into(),
+            Self::Float(value) => crate::helm::shortest_f32(value).into(),
         })
     }
 }

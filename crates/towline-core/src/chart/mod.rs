@@ -1,1 +1,5 @@
 //! Operations on any chart.
+
+mod load;
+
+pub use load::load;

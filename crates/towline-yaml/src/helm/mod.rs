@@ -1,1 +1,10 @@
-//! The exact text that Helm writes for a value.
+//! YAML exactly as Helm writes it, down to the quotes, the order of keys and where a long line is folded.
+
+mod number;
+mod order;
+mod text;
+mod writer;
+
+pub use number::{shortest_f32, shortest_f64};
+pub use text::is_timestamp;
+pub use writer::{Dialect, Unwritable, Writer, to_string};

@@ -1,0 +1,75 @@
+use std::io::{self, Read};
+
+use flate2::bufread::MultiGzDecoder;
+use tar::EntryType;
+use towline_diagnostic::{Diagnostic, Result};
+
+use crate::file::too_large;
+use crate::{Budget, File};
+
+/// The files of an archive, in its order and without its top folder. A link is an empty file, as in Helm.
+pub(crate) fn read(origin: &str, archive: &[u8], budget: &mut Budget) -> Result<Vec<File>> {
+    if !archive.starts_with(b"\x1f\x8b") {
+        return Err(Diagnostic::error(format!("{origin} is no chart archive: it is not gzipped"))
+            .with_help("name a chart's folder, or the .tgz that `package` makes of it"));
+    }
+    // The tar reader holds long names in memory before the budget sees them, so the stream is limited too.
+    let mut stream = MultiGzDecoder::new(archive).take(budget.left());
+    let files = entries(origin, &mut stream, budget);
+    // Reading on to the end checks the checksum. Like Helm, accept padding after the gzip stream.
+    let files = files.and_then(|files| match io::copy(&mut stream, &mut io::sink()) {
+        Err(error) if error.to_string().contains("checksum") => Err(damaged(origin, &error)),
+        _ => Ok(files),
+    });
+    if stream.limit() == 0 { Err(too_large(origin)) } else { files }
+}
+
+fn entries(origin: &str, stream: impl Read, budget: &mut Budget) -> Result<Vec<File>> {
+    let damaged = |error| damaged(origin, &error);
+    let mut files = Vec::new();
+    for entry in tar::Archive::new(stream).entries().map_err(damaged)? {
+        let mut entry = entry.map_err(damaged)?;
+        let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        budget.spend(origin, &path, entry.size().saturating_add(path.len() as u64 / 512 * 512))?;
+        let kind = entry.header().entry_type();
+        let is_old_folder = path.ends_with('/') && entry.header().as_old().linkflag == [0];
+        if is_old_folder || matches!(kind, EntryType::Directory | EntryType::XGlobalHeader) {
+            continue;
+        }
+        let name = inside_top_folder(&path).ok_or_else(|| {
+            Diagnostic::error(format!(
+                "{origin} holds {path:?}, which is outside the chart's folder"
+            ))
+            .with_help("make the archive with `towline package`, which puts all in one folder")
+        })?;
+        let mut bytes = vec![0; entry.size() as usize];
+        entry.read_exact(&mut bytes).map_err(damaged)?;
+        files.push(File::new(name, bytes));
+    }
+    Ok(files)
+}
+
+fn inside_top_folder(path: &str) -> Option<String> {
+    let path = path.replace('\\', "/");
+    let (top, rest) = path.split_once('/')?;
+    let mut parts = Vec::new();
+    for part in rest.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            part => parts.push(part),
+        }
+    }
+    let name = parts.join("/");
+    let escapes = rest.starts_with('/')
+        || matches!(name.as_bytes(), [] | [b'.', b'.', ..] | [b'a'..=b'z' | b'A'..=b'Z', b':', b'/', ..]);
+    (!escapes && top != "Chart.yaml").then_some(name)
+}
+
+fn damaged(origin: &str, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(format!(
+        "{origin} is damaged or cut short: {}",
+        error.to_string().escape_debug()
+    ))
+    .with_help("download or package it again")
+}

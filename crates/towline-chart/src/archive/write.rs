@@ -1,0 +1,94 @@
+//! The entries of `helm package`, in bytes that depend on nothing but the chart and one time.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use flate2::{Compression, GzBuilder};
+use tar::{EntryType, Header};
+use towline_diagnostic::{Diagnostic, Result};
+
+use crate::{Chart, Metadata};
+
+/// The compressor's output depends on the size of each write, so that size is fixed.
+const CHUNK_BYTES: usize = 64 << 10;
+const COMPRESSION: Compression = Compression::new(6);
+const BLOCK_BYTES: usize = 512;
+
+/// A path in the archive, and the content.
+type Entry<'a> = (String, Cow<'a, [u8]>);
+
+impl Chart {
+    /// `<name>-<version>.tgz`
+    pub fn archive_name(&self) -> String {
+        format!("{}-{}.tgz", self.metadata.name, self.metadata.version)
+    }
+
+    /// The .tgz. Every entry gets the time `modified`, in seconds since the Unix epoch: SOURCE_DATE_EPOCH, or 0.
+    pub fn to_archive(&self, modified: u64) -> Result<Vec<u8>> {
+        compress(&self.entries()?, modified)
+            .map_err(|error| Diagnostic::error(format!("cannot make the archive: {error}")))
+    }
+
+    /// What the archive holds, in its order.
+    pub fn entries(&self) -> Result<Vec<Entry<'_>>> {
+        let mut entries = Vec::new();
+        self.list_entries("", &mut entries).map(|()| entries)
+    }
+
+    fn list_entries<'a>(&'a self, parent: &str, entries: &mut Vec<Entry<'a>>) -> Result<()> {
+        let path = |name: &str| format!("{parent}{}/{name}", self.metadata.name);
+        let chart_yaml = match self.metadata.api_version.as_str() {
+            // Its requirements.yaml lists them.
+            "v1" => Metadata { dependencies: None, ..self.metadata.clone() }.to_yaml()?,
+            _ => self.metadata.to_yaml()?,
+        };
+        entries.push((path("Chart.yaml"), chart_yaml.into_bytes().into()));
+        let lock = self.lock.as_ref().filter(|_| self.metadata.api_version == "v2");
+        entries.extend(lock.map(|lock| (path("Chart.lock"), lock.as_bytes().into())));
+        let files =
+            self.values.iter().chain(&self.schema).chain(&self.templates).chain(&self.files);
+        entries.extend(files.map(|file| (path(file.name()), file.bytes().into())));
+        let folder = path("charts/");
+        self.subcharts.iter().try_for_each(|subchart| subchart.list_entries(&folder, entries))
+    }
+}
+
+fn compress(entries: &[Entry<'_>], modified: u64) -> io::Result<Vec<u8>> {
+    let mut gzip = GzBuilder::new().write(Vec::new(), COMPRESSION);
+    let mut pending = Vec::new();
+    for (path, bytes) in entries {
+        if path.len() > 100 || !path.is_ascii() {
+            append(&mut pending, EntryType::XHeader, "PaxHeader", &pax_path(path), modified);
+        }
+        append(&mut pending, EntryType::Regular, path, bytes, modified);
+        let whole = pending.len() - pending.len() % CHUNK_BYTES;
+        pending[..whole].chunks(CHUNK_BYTES).try_for_each(|chunk| gzip.write_all(chunk))?;
+        pending.drain(..whole);
+    }
+    pending.extend([0; 2 * BLOCK_BYTES]);
+    gzip.write_all(&pending)?;
+    gzip.finish()
+}
+
+fn append(tar: &mut Vec<u8>, kind: EntryType, path: &str, bytes: &[u8], modified: u64) {
+    let mut header = Header::new_ustar();
+    let name = header.as_old_mut().name.iter_mut();
+    name.zip(path.bytes().filter(u8::is_ascii)).for_each(|(slot, byte)| *slot = byte);
+    header.set_entry_type(kind);
+    header.set_mode(0o644);
+    header.set_uid(0);
+    header.set_gid(0);
+    header.set_size(bytes.len() as u64);
+    header.set_mtime(modified);
+    header.set_cksum();
+    tar.extend_from_slice(header.as_bytes());
+    tar.extend_from_slice(bytes);
+    tar.resize(tar.len().next_multiple_of(BLOCK_BYTES), 0);
+}
+
+/// A record begins with its own length, the digits of that length included.
+fn pax_path(path: &str) -> Vec<u8> {
+    let record = format!(" path={path}\n");
+    let with_digits_of = |length: usize| record.len() + length.to_string().len();
+    format!("{}{record}", with_digits_of(with_digits_of(record.len()))).into_bytes()
+}

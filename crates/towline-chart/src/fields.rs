@@ -1,0 +1,70 @@
+//! Chart.yaml and Chart.lock as Helm reads them: keys in any letter case, and any scalar where text is wanted.
+
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_yaml::helm::shortest_f32;
+use towline_yaml::{Data, Entry, Node, Scalar};
+
+/// The first document of a file, unless it is empty.
+pub(crate) fn document(source: &Source) -> Result<Option<Node>> {
+    Node::documents(source, 0..source.text().len()).next().transpose()
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Fields<'a>(&'a [Entry]);
+
+impl<'a> Fields<'a> {
+    pub(crate) fn of(node: &'a Node) -> Result<Self> {
+        match &node.data {
+            Data::Map(entries, _) => Ok(Self(entries)),
+            _ => Err(expected("a map of `key: value` lines", node)),
+        }
+    }
+
+    pub(crate) fn get(self, key: &str) -> Option<&'a Node> {
+        let spellings = self.0.iter().filter(|entry| entry.key.eq_ignore_ascii_case(key));
+        spellings
+            .max_by_key(|entry| &entry.key)
+            .map(|entry| &entry.value)
+            .filter(|node| !node.is_null())
+    }
+
+    pub(crate) fn entries(self) -> &'a [Entry] {
+        self.0
+    }
+
+    pub(crate) fn text(self, key: &str) -> Result<String> {
+        self.get(key).map_or(Ok(String::new()), text)
+    }
+
+    pub(crate) fn flag(self, key: &str) -> Result<bool> {
+        self.get(key).map_or(Ok(false), |node| {
+            node.as_bool().ok_or_else(|| expected("`true` or `false`, without quotes", node))
+        })
+    }
+
+    pub(crate) fn list<T>(
+        self,
+        key: &str,
+        item: impl FnMut(&Node) -> Result<T>,
+    ) -> Result<Option<Vec<T>>> {
+        let Some(node) = self.get(key) else { return Ok(None) };
+        let Data::List(items, _) = &node.data else { return Err(expected("a list", node)) };
+        items.iter().map(item).collect::<Result<_>>().map(Some)
+    }
+}
+
+pub(crate) fn text(node: &Node) -> Result<String> {
+    let Data::Scalar(scalar) = &node.data else { return Err(expected("text", node)) };
+    Ok(match scalar {
+        Scalar::Null => String::new(),
+        Scalar::Bool(value) => value.to_string(),
+        Scalar::Int(value) => value.to_string(),
+        Scalar::Uint(value) => value.to_string(),
+        Scalar::Float(value) => shortest_f32(*value),
+        Scalar::Text(text) => text.to_string(),
+    })
+}
+
+fn expected(what: &str, node: &Node) -> Diagnostic {
+    Diagnostic::error("a field has the wrong type").at(&node.place, format!("expected {what}"))
+}

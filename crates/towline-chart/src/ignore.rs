@@ -1,0 +1,192 @@
+//! .helmignore, with Helm's meaning, which is not Git's.
+
+use std::iter::Peekable;
+use std::ops::RangeInclusive;
+use std::str::Chars;
+
+use towline_diagnostic::{Diagnostic, Place, Result, Source};
+
+/// The rules of a .helmignore, and the one that Helm adds: hidden files directly in templates/ are left out.
+#[derive(Debug, Default)]
+pub struct IgnoreRules(Vec<Rule>);
+
+#[derive(Debug)]
+struct Rule {
+    place: Place,
+    /// None for a pattern that Helm accepts though it is malformed; it matches nothing.
+    pattern: Option<Vec<Token>>,
+    is_negated: bool,
+    is_for_folders: bool,
+    is_from_root: bool,
+}
+
+#[derive(Debug, PartialEq)]
+enum Token {
+    Star,
+    Any,
+    Literal(char),
+    Class { ranges: Vec<RangeInclusive<char>>, is_negated: bool },
+}
+
+impl IgnoreRules {
+    pub fn parse(source: &Source) -> Result<Self> {
+        let mut start = 0;
+        let places = source.text().split_inclusive('\n').map(|line| {
+            let from = start + line.len() - line.trim_start().len();
+            start += line.len();
+            source.place(from..from + line.trim().len())
+        });
+        let is_rule = |place: &Place| !place.text().is_empty() && !place.text().starts_with('#');
+        places.filter(is_rule).map(Rule::parse).collect::<Result<_>>().map(Self)
+    }
+
+    /// Whether a path, counted from the chart's folder, is left out.
+    pub fn ignores(&self, path: &str, is_folder: bool) -> bool {
+        self.rule_that_ignores(path, is_folder).is_some()
+            || path
+                .strip_prefix("templates/.")
+                .is_some_and(|rest| !rest.is_empty() && !rest.contains('/'))
+    }
+
+    /// Where the rule is written that leaves a path out.
+    pub fn rule_that_ignores(&self, path: &str, is_folder: bool) -> Option<&Place> {
+        let base = path.rsplit('/').next().unwrap_or(path);
+        let ignores = |rule: &&Rule| {
+            let subject = if rule.is_from_root { path } else { base };
+            let applies = (is_folder || !rule.is_for_folders)
+                && rule.pattern.as_ref().is_some_and(|pattern| matches(pattern, subject));
+            applies != rule.is_negated
+        };
+        self.0.iter().find(ignores).map(|rule| &rule.place)
+    }
+}
+
+impl Rule {
+    fn parse(place: Place) -> Result<Self> {
+        let written = place.text();
+        if written.contains("**") {
+            return Err(Diagnostic::error("Helm has no `**` in .helmignore")
+                .at(&place, "")
+                .with_help("a pattern without `/`, such as `*.bak`, matches at any depth"));
+        }
+        // Helm notices a malformed pattern only up to the first star that follows other text.
+        if tokens(written.trim_start_matches('*').split('*').next().unwrap_or("")).is_none()
+            && tokens(written).is_none()
+        {
+            return Err(Diagnostic::error("this is no valid pattern")
+                .at(&place, "")
+                .with_help("close each `[`, and write `\\[` for the character itself"));
+        }
+        let pattern = written.strip_prefix('!').unwrap_or(written);
+        let name = pattern.strip_suffix('/').unwrap_or(pattern);
+        Ok(Self {
+            pattern: tokens(name.strip_prefix('/').unwrap_or(name)),
+            is_negated: pattern.len() < written.len(),
+            is_for_folders: name.len() < pattern.len(),
+            is_from_root: name.contains('/'),
+            place,
+        })
+    }
+}
+
+fn tokens(pattern: &str) -> Option<Vec<Token>> {
+    let (mut chars, mut tokens) = (pattern.chars().peekable(), Vec::new());
+    while let Some(c) = chars.next() {
+        tokens.push(match c {
+            '*' => Token::Star,
+            '?' => Token::Any,
+            '[' => class(&mut chars)?,
+            '\\' => Token::Literal(chars.next()?),
+            c => Token::Literal(c),
+        });
+    }
+    Some(tokens)
+}
+
+fn class(chars: &mut Peekable<Chars<'_>>) -> Option<Token> {
+    let member = |chars: &mut Peekable<Chars<'_>>| match chars.next()? {
+        '-' | ']' => None,
+        '\\' => chars.next(),
+        c => Some(c),
+    };
+    let is_negated = chars.next_if_eq(&'^').is_some();
+    let mut ranges = Vec::new();
+    while ranges.is_empty() || chars.next_if_eq(&']').is_none() {
+        let low = member(chars)?;
+        ranges.push(low..=if chars.next_if_eq(&'-').is_some() { member(chars)? } else { low });
+    }
+    Some(Token::Class { ranges, is_negated })
+}
+
+/// Only the latest star is ever given more text, so no pattern takes more than quadratic time.
+fn matches(mut pattern: &[Token], text: &str) -> bool {
+    let mut text = text.chars();
+    let mut retry: Option<(&[Token], Chars<'_>)> = None;
+    loop {
+        match pattern.split_first() {
+            None if text.as_str().is_empty() => return true,
+            Some((Token::Star, rest)) => {
+                pattern = rest;
+                retry = Some((rest, text.clone()));
+            }
+            Some((token, rest)) if text.next().is_some_and(|c| token.accepts(c)) => pattern = rest,
+            _ => {
+                let Some((after_star, start)) = &mut retry else { return false };
+                if start.next().is_none_or(|c| c == '/') {
+                    return false;
+                }
+                (pattern, text) = (after_star, start.clone());
+            }
+        }
+    }
+}
+
+impl Token {
+    fn accepts(&self, c: char) -> bool {
+        match self {
+            Self::Star | Self::Any => c != '/',
+            Self::Literal(literal) => c == *literal,
+            Self::Class { ranges, is_negated } => {
+                ranges.iter().any(|range| range.contains(&c)) != *is_negated
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rules(text: &str) -> Result<IgnoreRules> {
+        IgnoreRules::parse(&Source::new(".helmignore", text))
+    }
+
+    #[test]
+    fn patterns_match_as_in_helm() {
+        for (rule, path, is_ignored) in [
+            ("*.md", "docs/a.md", true),
+            (" *.md \r\n", "a.md", true),
+            ("# *.md", "# a.md", false),
+            ("/*.md", "docs/a.md", false),
+            ("docs/*", "docs/a.md", true),
+            ("docs/*", "x/docs/a.md", false),
+            ("docs/", "docs", false),
+            ("?[a-c][^x]\\*", "1by*", true),
+            ("a*b*c", "abxbxc", true),
+            ("!keep", "other", true),
+            ("!keep", "keep", false),
+            ("", "templates/.swp", true),
+            ("", "templates/x/.swp", false),
+        ] {
+            assert_eq!(rules(rule).unwrap().ignores(path, false), is_ignored, "{rule} on {path}");
+        }
+        assert!(rules("docs/").unwrap().ignores("x/docs", true));
+    }
+
+    #[test]
+    fn a_bad_pattern_is_refused_at_its_line() {
+        for rule in ["**/x", "[a", "[]", "a\\"] {
+            assert_eq!(rules(&format!("ok\n{rule}")).unwrap_err().labels()[0].place.line(), 2);
+        }
+    }
+}

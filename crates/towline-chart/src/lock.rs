@@ -1,0 +1,38 @@
+//! Chart.lock, which `helm package` reads and writes anew.
+
+use serde_json::json;
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_yaml::Node;
+use towline_yaml::helm::is_timestamp;
+
+use crate::Dependency;
+use crate::fields::{self, Fields};
+use crate::metadata::to_yaml;
+
+/// The lock file as an archive holds it; none for an empty one.
+pub(crate) fn rewrite(source: &Source) -> Result<Option<String>> {
+    let Some(document) = fields::document(source)? else { return Ok(None) };
+    let fields = Fields::of(&document)?;
+    let lock = json!({
+        "generated": fields.get("generated").map_or(Ok("0001-01-01T00:00:00Z".into()), time)?,
+        "digest": fields.text("digest")?,
+        "dependencies": fields.list("dependencies", Dependency::read)?,
+    });
+    to_yaml(&lock, source.name()).map(Some)
+}
+
+/// RFC 3339 as Go writes it: no zeros at the end of the fraction, and `Z` for UTC.
+fn time(node: &Node) -> Result<String> {
+    let parts = node.as_str().filter(|text| is_timestamp(text)).and_then(|text| {
+        let (seconds, rest) = text.split_at_checked("2006-01-02T15:04:05".len())?;
+        Some((seconds, rest.split_at(rest.find(['Z', '+', '-'])?)))
+    });
+    let (seconds, (fraction, zone)) = parts.ok_or_else(|| {
+        Diagnostic::error("`generated` is no time")
+            .at(&node.place, "expected the form 2025-01-31T12:00:00Z")
+            .with_help("`helm dependency update` writes this file anew")
+    })?;
+    let fraction =
+        fraction.get(..10).unwrap_or(fraction).trim_end_matches('0').trim_end_matches('.');
+    Ok([seconds, fraction, if zone.ends_with("00:00") { "Z" } else { zone }].concat())
+}

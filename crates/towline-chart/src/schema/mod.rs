@@ -1,0 +1,121 @@
+//! values.schema.json.
+
+mod violation;
+
+use std::error::Error;
+
+use boon::{CompileError, Compiler, SchemaIndex, Schemas, UrlLoader};
+use serde_json::Value;
+use towline_diagnostic::{Diagnostic, Result, Source};
+pub use violation::{Step, Violation};
+
+/// The address that Helm gives the schema, against which a relative `$ref` is resolved.
+const URL: &str = "file:///values.schema.json";
+
+/// A compiled JSON Schema. Safe to share between threads.
+pub struct Schema {
+    document: Value,
+    compiled: Schemas,
+    root: SchemaIndex,
+}
+
+impl Schema {
+    pub fn compile(source: &Source) -> Result<Self> {
+        let document: Value = parse(source)?;
+        let (mut compiler, mut compiled) = (Compiler::new(), Schemas::new());
+        compiler.use_loader(Box::new(Offline));
+        let root = (compiler.add_resource(URL, document.clone()))
+            .and_then(|()| compiler.compile(URL, &mut compiled))
+            .map_err(|error| explain(source, &error))?;
+        Ok(Self { document, compiled, root })
+    }
+
+    /// All that is wrong with the values, sorted by path; nothing if they are valid.
+    pub fn validate(&self, values: &Value) -> Vec<Violation> {
+        match self.compiled.validate(values, self.root) {
+            Ok(()) => Vec::new(),
+            Err(error) => violation::list(&error, &self.document),
+        }
+    }
+}
+
+pub(crate) fn parse<T: serde::de::DeserializeOwned>(source: &Source) -> Result<T> {
+    serde_json::from_str(source.text()).map_err(|error| {
+        let at = source.line_span(error.line()).start + error.column().saturating_sub(1);
+        let cause = error.to_string();
+        Diagnostic::error("the schema is not valid JSON")
+            .at(&source.place(at..at + 1), cause.split(" at line ").next().unwrap_or(""))
+            .with_help("JSON has no comments, and no comma after the last item")
+    })
+}
+
+struct Offline;
+
+impl UrlLoader for Offline {
+    fn load(&self, url: &str) -> Result<Value, Box<dyn Error>> {
+        // Helm lets anything pass for a URN.
+        if url.starts_with("urn:") { Ok(Value::Bool(true)) } else { Err("not loaded".into()) }
+    }
+}
+
+fn explain(source: &Source, error: &CompileError) -> Diagnostic {
+    let name = source.name();
+    match error {
+        CompileError::LoadUrlError { url, .. } | CompileError::UnsupportedUrlScheme { url } => {
+            let error =
+                Diagnostic::error(format!("{name} refers to {url}, which towline does not fetch"))
+                    .with_help("copy that schema into `$defs`, or pass --skip-schema-validation");
+            let written = url.trim_start_matches("file:///");
+            match source.text().find(written) {
+                Some(at) => error.at(&source.place(at..at + written.len()), ""),
+                None => error,
+            }
+        }
+        CompileError::ValidationError { src, .. } => {
+            let error = Diagnostic::error(format!("{name} is no valid JSON Schema"));
+            let violations = violation::list(src, &Value::Null);
+            violations.iter().fold(error, |error, violation| error.with_note(violation.to_string()))
+        }
+        other => Diagnostic::error(format!("{name} is no valid JSON Schema"))
+            .with_note(format!("{other:#}").replace(URL, "")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn compile(schema: &Value) -> Result<Schema> {
+        Schema::compile(&Source::new("values.schema.json", schema.to_string()))
+    }
+
+    #[test]
+    fn each_failure_has_its_path_and_cause() {
+        let schema = json!({"required": ["host"], "additionalProperties": false, "properties": {
+            "kind": {"enum": ["DaemonSet", "Deployment"]},
+            "replicas": {"type": "integer"},
+            "ports": {"items": {"anyOf": [{"type": "string"}, {"type": "integer", "minimum": 1}]}},
+        }});
+        let values = json!({"kind": "daemonset", "replica": 1, "replicas": "2", "ports": [1, 0]});
+        let violations = compile(&schema).unwrap().validate(&values);
+        assert_eq!(
+            violations.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            [
+                "host: is required",
+                r#"kind: must be one of "DaemonSet", "Deployment""#,
+                "ports[1]: must be >=1, but got 0",
+                "replica: is not a known key",
+                "replicas: must be integer, not string",
+            ]
+        );
+        assert_eq!(violations[3].help.as_deref(), Some("did you mean `replicas`?"));
+    }
+
+    #[test]
+    fn a_remote_reference_is_named_and_never_fetched() {
+        let error = compile(&json!({"$ref": "https://schemas.example/a.json"})).err().unwrap();
+        assert_eq!(error.labels()[0].place.text(), "https://schemas.example/a.json");
+    }
+}

@@ -1,0 +1,140 @@
+//! From a path to a chart.
+
+use std::path::Path;
+
+use towline_chart::{Budget, Chart, File, IgnoreRules, MAX_CHART_BYTES, MAX_FILE_BYTES};
+use towline_diagnostic::{Diagnostic, Result, Source};
+
+use crate::{EntryKind, Host, input};
+
+/// How deep a chart's folders may nest. It also ends a loop of links.
+const MAX_FOLDER_DEPTH: usize = 128;
+
+/// The chart in a folder, without what its .helmignore lists, or in a .tgz.
+pub fn load(host: &dyn Host, path: &Path) -> Result<Chart> {
+    let name = input::name(path);
+    if input::is_stdin(path) || host.kind(path) != Some(EntryKind::Folder) {
+        return Chart::from_archive(&name, &host.read(path, MAX_CHART_BYTES)?);
+    }
+    let origin = name.trim_end_matches('/');
+    let rules = ignore_rules(host, path)?;
+    let mut walk = Walk { host, origin, rules, budget: Budget::default(), files: Vec::new() };
+    // Else a wrong path, such as a home folder, would be read whole before it is refused.
+    if host.kind(&path.join("Chart.yaml")).is_none() {
+        return Chart::from_files(origin, likely_charts(host, path)?);
+    }
+    walk.folder(path, "", 0)?;
+    Chart::from_files(origin, walk.files)
+}
+
+fn ignore_rules(host: &dyn Host, folder: &Path) -> Result<IgnoreRules> {
+    let path = folder.join(".helmignore");
+    if host.kind(&path) != Some(EntryKind::File) {
+        return Ok(IgnoreRules::default());
+    }
+    let text = String::from_utf8_lossy(&host.read(&path, MAX_FILE_BYTES)?).into_owned();
+    if text.contains('\0') {
+        return Err(Diagnostic::error(format!("{} is not UTF-8", path.display()))
+            .with_help("save it as UTF-8; Helm matches nothing with rules in UTF-16"));
+    }
+    let source = Source::new(input::name(&path), text.trim_start_matches('\u{feff}'));
+    let rules = IgnoreRules::parse(&source)?;
+    let Some(rule) = rules.rule_that_ignores("Chart.yaml", false) else { return Ok(rules) };
+    let help = if rule.text().starts_with('!') {
+        "in Helm, `!pattern` leaves out all that does not match it; list what to leave out instead"
+    } else {
+        "make the pattern narrower; a leading `/` ties it to the chart's folder"
+    };
+    Err(Diagnostic::error(".helmignore hides Chart.yaml")
+        .at(rule, "this rule does")
+        .with_help(help))
+}
+
+/// The names, without content, from which the refusal of a folder without Chart.yaml can tell what was meant.
+fn likely_charts(host: &dyn Host, folder: &Path) -> Result<Vec<File>> {
+    let names = host.list(folder)?.into_iter().map(|entry| {
+        let inner = format!("{}/Chart.yaml", entry.name);
+        if host.kind(&folder.join(&inner)).is_some() { inner } else { entry.name }
+    });
+    Ok(names.filter(|name| name != "Chart.yaml").map(|name| File::new(name, [])).collect())
+}
+
+struct Walk<'a> {
+    host: &'a dyn Host,
+    origin: &'a str,
+    rules: IgnoreRules,
+    budget: Budget,
+    files: Vec<File>,
+}
+
+impl Walk<'_> {
+    fn folder(&mut self, folder: &Path, prefix: &str, depth: usize) -> Result<()> {
+        for entry in self.host.list(folder)? {
+            let (path, name) = (folder.join(&entry.name), format!("{prefix}{}", entry.name));
+            match entry.kind {
+                kind if self.rules.ignores(&name, kind == EntryKind::Folder) => {}
+                EntryKind::File => self.file(&path, name)?,
+                EntryKind::Folder if depth < MAX_FOLDER_DEPTH => {
+                    self.budget.spend(self.origin, &name, 0)?;
+                    self.folder(&path, &format!("{name}/"), depth + 1)?;
+                }
+                EntryKind::Folder | EntryKind::Other => {
+                    return Err(Diagnostic::error(format!(
+                        "{} cannot be part of a chart",
+                        path.display()
+                    ))
+                    .with_note(
+                        "it is a pipe, a socket, a device, or a link to nothing or in a loop",
+                    )
+                    .with_help("remove it, or list it in .helmignore"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn file(&mut self, path: &Path, name: String) -> Result<()> {
+        let bytes = self.host.read(path, MAX_FILE_BYTES).map_err(|error| match error.help() {
+            None => error.with_help("if the chart does not need it, list it in .helmignore"),
+            Some(_) => error,
+        })?;
+        self.budget.spend(self.origin, &name, bytes.len() as u64)?;
+        self.files.push(File::new(name, bytes));
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::MemoryHost;
+
+    fn chart_that_ignores(rules: &str) -> Result<Chart> {
+        let host = MemoryHost::default()
+            .with_file("c/Chart.yaml", "name: c\nversion: 1.0.0")
+            .with_file("c/.helmignore", rules)
+            .with_file("c/README.md", "")
+            .with_file("c/tmp/x", "");
+        load(&host, Path::new("c"))
+    }
+
+    #[test]
+    fn what_helmignore_lists_is_left_out() {
+        let chart = chart_that_ignores("tmp/\n.helm*").unwrap();
+        let names: Vec<_> = chart.entries().unwrap().into_iter().map(|(name, _)| name).collect();
+        assert_eq!(names, ["c/Chart.yaml", "c/README.md"]);
+    }
+
+    #[test]
+    fn the_rule_that_hides_chart_yaml_is_named() {
+        let error = chart_that_ignores("*.md\n!README.md\n").unwrap_err();
+        assert_eq!(error.labels()[0].place.text(), "!README.md");
+    }
+
+    #[test]
+    fn the_folder_above_a_chart_is_refused_with_the_way_to_it() {
+        let host = MemoryHost::default().with_file("repo/app/Chart.yaml", "");
+        let error = load(&host, Path::new("repo")).unwrap_err();
+        assert_eq!(error.help(), Some("there is a chart in repo/app"));
+    }
+}

@@ -1,0 +1,31 @@
+//! Floats in Go's shortest `%g` form: `1.5`, `1e+06`, `1e-05`.
+
+use std::fmt::{Display, LowerExp};
+
+/// A float that stands as a value.
+pub fn shortest_f64(value: f64) -> String {
+    special(value).map_or_else(|| shortest(value), str::to_owned)
+}
+
+/// A float that stands as a key or in a text field, where Helm keeps single precision: `1.10` is `"1.1"`.
+pub fn shortest_f32(value: f64) -> String {
+    let value = value as f32;
+    special(value.into()).map_or_else(|| shortest(value), str::to_owned)
+}
+
+fn special(value: f64) -> Option<&'static str> {
+    match value {
+        f64::INFINITY => Some(".inf"),
+        f64::NEG_INFINITY => Some("-.inf"),
+        _ => value.is_nan().then_some(".nan"),
+    }
+}
+
+fn shortest(value: impl Display + LowerExp) -> String {
+    let scientific = format!("{value:e}");
+    let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
+    match exponent.parse::<i32>().unwrap_or(0) {
+        -4..6 => value.to_string(),
+        exponent => format!("{digits}e{exponent:+03}"),
+    }
+}

@@ -1,0 +1,58 @@
+//! The order of keys: letters after everything else, and runs of digits by their value.
+
+use unicode_general_category::{GeneralCategory as Category, get_general_category};
+
+use super::Dialect;
+
+/// An insertion sort, as this order is not transitive for every set of keys and the standard sort may panic on that.
+/// Keys mostly arrive sorted bytewise, which is nearly this order.
+pub(super) fn sort<T>(entries: &mut [(&str, T)], dialect: Dialect) {
+    for next in 1..entries.len() {
+        let key = entries[next].0;
+        if precedes(key, entries[next - 1].0, dialect) {
+            let at =
+                entries[..next - 1].partition_point(|(other, _)| !precedes(key, other, dialect));
+            entries[at..=next].rotate_right(1);
+        }
+    }
+}
+
+fn precedes(a: &str, b: &str, dialect: Dialect) -> bool {
+    let Some(((at, x), y)) = a.char_indices().zip(b.chars()).find(|((_, x), y)| x != y) else {
+        return a.len() < b.len();
+    };
+    let mut digits_before = a[..at].chars().rev().take_while(|c| is_digit(*c));
+    match (is_letter(x), is_letter(y)) {
+        (true, true) => x < y,
+        (false, false) => {
+            let continues_number = (x == '0' || y == '0') && digits_before.any(|c| c != '0');
+            let start = i64::from(continues_number);
+            (number(&a[at..], start), x) < (number(&b[at..], start), y)
+        }
+        (first, _) if dialect == Dialect::Pretty && digits_before.next().is_some() => first,
+        (_, second) => second,
+    }
+}
+
+/// The value and the length of the leading digits.
+fn number(text: &str, start: i64) -> (i64, usize) {
+    text.chars().take_while(|c| is_digit(*c)).fold((start, 0), |(value, length), digit| {
+        (value.wrapping_mul(10).wrapping_add(digit as i64 - '0' as i64), length + 1)
+    })
+}
+
+fn is_digit(c: char) -> bool {
+    if c.is_ascii() {
+        c.is_ascii_digit()
+    } else {
+        get_general_category(c) == Category::DecimalNumber
+    }
+}
+
+fn is_letter(c: char) -> bool {
+    if c.is_ascii() {
+        c.is_ascii_alphabetic()
+    } else {
+        get_general_category(c).abbreviation().starts_with('L')
+    }
+}

@@ -1,0 +1,147 @@
+//! Which quotes a text gets.
+
+use std::borrow::Cow;
+
+use super::Unwritable;
+use crate::Scalar;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Quoting {
+    Plain,
+    Single,
+    Double,
+    Literal,
+}
+
+pub(super) fn quoting(text: &str) -> Quoting {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return single_line_quoting(text);
+    }
+    let pairs = || text.chars().zip(text.chars().skip(1));
+    if !text.chars().all(is_printable) || pairs().any(|(a, b)| a == ' ' && is_break(b)) {
+        Quoting::Double
+    } else if text.contains('\n') {
+        if text.ends_with(' ') { Quoting::Double } else { Quoting::Literal }
+    } else if pairs().any(|(a, b)| is_break(a) && b == ' ') {
+        Quoting::Double
+    } else if text.contains(is_break) {
+        Quoting::Single
+    } else {
+        single_line_quoting(text)
+    }
+}
+
+fn single_line_quoting(text: &str) -> Quoting {
+    if reads_as_another_type(text) {
+        return Quoting::Double;
+    }
+    let bytes = text.as_bytes();
+    let is_syntax = match bytes {
+        [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] | [.., b' ' | b':'] => true,
+        [b'-' | b'?'] | [b'-' | b'?', b' ', ..] => true,
+        [first, ..] if b" #,[]{}&*!|>'\"%@`".contains(first) => true,
+        _ => bytes.windows(2).any(|pair| pair == b": " || pair == b" #"),
+    };
+    if is_syntax { Quoting::Single } else { Quoting::Plain }
+}
+
+fn reads_as_another_type(text: &str) -> bool {
+    !matches!(Scalar::resolve(text), Scalar::Text(_))
+        || text.starts_with(|c: char| c.is_ascii_digit() || c == '+' || c == '-')
+            && (is_timestamp(text) || is_base_60(text))
+}
+
+/// As `1:30` or `-2:05:59.5`.
+fn is_base_60(text: &str) -> bool {
+    let are_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_');
+    let text = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    whole.split_once(':').is_some_and(|(first, rest)| {
+        first.starts_with(|c: char| c.is_ascii_digit())
+            && are_digits(first)
+            && are_digits(fraction)
+            && rest.split(':').all(|part| field(part, 1, 59).is_some())
+    })
+}
+
+/// Whether YAML 1.1 reads this as a date, or as a date with a time.
+pub fn is_timestamp(text: &str) -> bool {
+    let Some(at) = text.find(['T', 't', ' ']) else { return is_date(text) };
+    let (date, time) = text.split_at(at);
+    is_date(date)
+        && match time.strip_prefix(' ') {
+            Some(time) => is_time(time.trim_start_matches(' ')),
+            None => without_zone(&time[1..]).is_some_and(is_time),
+        }
+}
+
+fn is_date(text: &str) -> bool {
+    let mut parts = text.splitn(3, '-');
+    let mut check = || {
+        let year = parts.next().filter(|year| year.len() == 4).and_then(digits)?;
+        let days = match field(parts.next()?, 1, 12)? {
+            0 => return None,
+            2 if year % 4 == 0 && (year % 100 != 0 || year % 400 == 0) => 29,
+            2 => 28,
+            4 | 6 | 9 | 11 => 30,
+            _ => 31,
+        };
+        field(parts.next()?, 1, days).filter(|day| *day > 0)
+    };
+    check().is_some()
+}
+
+fn is_time(text: &str) -> bool {
+    let (clock, fraction) = text.split_once(['.', ',']).unwrap_or((text, "0"));
+    let mut parts = clock.splitn(3, ':');
+    !fraction.is_empty()
+        && fraction.bytes().all(|byte| byte.is_ascii_digit())
+        && [23, 59, 59]
+            .iter()
+            .all(|most| parts.next().and_then(|part| field(part, 1, *most)).is_some())
+}
+
+fn without_zone(time: &str) -> Option<&str> {
+    time.strip_suffix('Z').or_else(|| {
+        let (time, zone) = time.split_once(['+', '-'])?;
+        let (hours, minutes) = zone.split_once(':')?;
+        field(hours, 2, 24).and(field(minutes, 2, 60)).map(|_| time)
+    })
+}
+
+fn field(text: &str, shortest: usize, most: u32) -> Option<u32> {
+    digits(text).filter(|value| (shortest..=2).contains(&text.len()) && *value <= most)
+}
+
+fn digits(text: &str) -> Option<u32> {
+    text.parse().ok().filter(|_| !text.starts_with('+'))
+}
+
+/// Tabs and emoji are not, and so are written as escapes.
+pub(super) fn is_printable(c: char) -> bool {
+    matches!(c, '\n' | ' '..='~' | '\u{a0}'..='\u{fffd}') && c != '\u{feff}'
+}
+
+pub(super) fn is_break(c: char) -> bool {
+    matches!(c, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
+}
+
+/// What is left of a text once it is written as JSON and read as YAML, which is how `toYaml` begins.
+/// JSON leaves some characters unescaped that YAML refuses, and one, NEL, that YAML folds as a line break.
+pub(super) fn through_json(text: &str) -> Result<Cow<'_, str>, Unwritable> {
+    if text.bytes().all(|byte| byte < 0x7f) {
+        return Ok(text.into());
+    }
+    let is_refused = |c| matches!(c, '\u{7f}'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    if text.contains(is_refused) {
+        return Err(Unwritable("a text holds a control character"));
+    }
+    let (mut folded, mut rest) = (String::new(), text);
+    while let Some((line, after)) = rest.split_once('\u{85}') {
+        rest = after.trim_start_matches([' ', '\u{85}']);
+        let breaks = after[..after.len() - rest.len()].matches('\u{85}').count();
+        folded += line.trim_end_matches(' ');
+        folded += &if breaks == 0 { " ".to_owned() } else { "\n".repeat(breaks) };
+    }
+    Ok(if rest.len() == text.len() { text.into() } else { (folded + rest).into() })
+}
