@@ -10,6 +10,7 @@ mod manifests;
 mod mounts;
 mod object;
 mod pod;
+mod rewrite;
 mod shell;
 mod words;
 

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde::de::IgnoredAny;
 use towline_diagnostic::{Diagnostic, Source};
 use towline_yaml::Node;
 
@@ -20,13 +19,18 @@ pub struct Manifests {
     pub objects: Vec<Object>,
     /// One for each document that does not parse.
     pub errors: Vec<Diagnostic>,
+    pub(crate) documents: Vec<Arc<Node>>,
 }
 
 impl Manifests {
     pub fn read(source: &Source) -> Self {
-        let mut manifests =
-            Self { source: source.clone(), objects: Vec::new(), errors: Vec::new() };
-        for span in json_values(source.text()) {
+        let mut manifests = Self {
+            source: source.clone(),
+            objects: Vec::new(),
+            errors: Vec::new(),
+            documents: Vec::new(),
+        };
+        for span in Node::streams(source.text()) {
             manifests.read_stream(span);
         }
         manifests
@@ -48,17 +52,22 @@ impl Manifests {
     /// Returns where the document after the faulty one starts.
     fn read_until_error(&mut self, span: Range<usize>) -> Option<usize> {
         let source = self.source.clone();
-        let error = Node::documents(&source, span.clone()).find_map(|document| {
-            document.map(|node| self.add(&Arc::new(node), Vec::new())).err()
-        })?;
+        let error = Node::documents(&source, span.clone())
+            .find_map(|document| document.map(|node| self.add_document(node)).err())?;
         let fault = error.labels().first().map_or(span.end, |label| label.place.span().start);
         self.errors.push(error);
         let text = source.text().as_bytes();
         (fault.max(span.start + 1)..span.end).find(|at| starts_document(text, *at))
     }
 
+    fn add_document(&mut self, node: Node) {
+        let document = Arc::new(node);
+        self.add(&document, Vec::new());
+        self.documents.push(document);
+    }
+
     fn add(&mut self, document: &Arc<Node>, path: Vec<usize>) {
-        let object = Object::new(document.clone(), path.clone());
+        let object = Object::new(document.clone(), self.documents.len(), path.clone());
         match object.list_length() {
             Some(length) => {
                 (0..length).for_each(|at| self.add(document, [&path[..], &[at]].concat()))
@@ -77,22 +86,6 @@ fn starts_document(text: &[u8], at: usize) -> bool {
                 | [b'\n' | b'\r', b'-', b'-', b'-', b' ' | b'\t' | b'\r' | b'\n', ..]
         )
     )
-}
-
-/// The text, cut between JSON objects that follow each other with no `---`, as `jq` prints them.
-fn json_values(text: &str) -> Vec<Range<usize>> {
-    let opens_object = |at: usize| text[at..].trim_start().starts_with('{');
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
-    let (mut spans, mut start) = (Vec::new(), 0);
-    while opens_object(start)
-        && matches!(values.next(), Some(Ok(_)))
-        && opens_object(values.byte_offset())
-    {
-        spans.push(start..values.byte_offset());
-        start = values.byte_offset();
-    }
-    spans.push(start..text.len());
-    spans
 }
 
 #[cfg(test)]

@@ -10,13 +10,15 @@ use crate::Pod;
 #[derive(Clone, Debug)]
 pub struct Object {
     document: Arc<Node>,
+    /// Which of its file's documents that is.
+    pub(crate) index: usize,
     /// Its index in each List around it, from the outermost on.
-    path: Vec<usize>,
+    pub(crate) path: Vec<usize>,
 }
 
 impl Object {
-    pub(crate) fn new(document: Arc<Node>, path: Vec<usize>) -> Self {
-        Self { document, path }
+    pub(crate) fn new(document: Arc<Node>, index: usize, path: Vec<usize>) -> Self {
+        Self { document, index, path }
     }
 
     pub fn node(&self) -> &Node {

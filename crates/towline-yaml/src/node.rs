@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use towline_diagnostic::{Place, Result, Source};
 
@@ -10,7 +11,10 @@ use crate::{Builder, Documents, Scalar, Style};
 
 /// The documents of a stream, without the empty ones.
 pub fn parse(source: &Source) -> Result<Vec<Node>> {
-    Node::documents(source, 0..source.text().len()).collect()
+    Node::streams(source.text())
+        .into_iter()
+        .flat_map(|span| Node::documents(source, span))
+        .collect()
 }
 
 /// A value and its place. The place of an alias is the alias; what is inside it lies in the anchor.
@@ -33,9 +37,27 @@ pub struct Entry {
     pub key: String,
     pub key_place: Place,
     pub value: Node,
+    /// It comes from `<<`, and so is written in another map.
+    pub is_merged: bool,
 }
 
 impl Node {
+    /// The text, cut between JSON objects that follow each other with no `---`, as `jq` prints them.
+    pub fn streams(text: &str) -> Vec<Range<usize>> {
+        let opens_object = |at: usize| text[at..].trim_start().starts_with('{');
+        let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+        let (mut spans, mut start) = (Vec::new(), 0);
+        while opens_object(start)
+            && matches!(values.next(), Some(Ok(_)))
+            && opens_object(values.byte_offset())
+        {
+            spans.push(start..values.byte_offset());
+            start = values.byte_offset();
+        }
+        spans.push(start..text.len());
+        spans
+    }
+
     /// The documents in a part of a source, without the empty ones, up to the first error.
     pub fn documents(source: &Source, span: Range<usize>) -> impl Iterator<Item = Result<Self>> {
         Documents::within(source, span, NodeBuilder(source))
@@ -103,11 +125,12 @@ impl Node {
 struct NodeBuilder<'a>(&'a Source);
 
 impl Builder for NodeBuilder<'_> {
-    type Key = (String, Place);
+    /// The text, its place, and whether it is merged.
+    type Key = (String, Place, bool);
     type Value = Node;
 
     fn key(&mut self, text: Cow<'_, str>, span: Range<usize>) -> Self::Key {
-        (text.into_owned(), self.0.place(span))
+        (text.into_owned(), self.0.place(span), false)
     }
 
     fn scalar(&mut self, scalar: Scalar<'_>, span: Range<usize>) -> Node {
@@ -121,7 +144,7 @@ impl Builder for NodeBuilder<'_> {
     fn map(&mut self, entries: Vec<(Self::Key, Node)>, style: Style, span: Range<usize>) -> Node {
         let entries = entries
             .into_iter()
-            .map(|((key, key_place), value)| Entry { key, key_place, value })
+            .map(|((key, key_place, is_merged), value)| Entry { key, key_place, value, is_merged })
             .collect();
         Node { data: Data::Map(entries, style), place: self.0.place(span) }
     }
@@ -136,7 +159,7 @@ impl Builder for NodeBuilder<'_> {
         for map in maps.into_iter().rev() {
             let Data::Map(entries, _) = map.data else { return None };
             merged.extend(
-                entries.into_iter().map(|entry| ((entry.key, entry.key_place), entry.value)),
+                entries.into_iter().map(|entry| ((entry.key, entry.key_place, true), entry.value)),
             );
         }
         Some(merged)

@@ -1,0 +1,83 @@
+//! Changing objects in their text.
+
+use serde_json::Value;
+use towline_diagnostic::Result;
+
+use crate::{Manifests, Object};
+
+impl Manifests {
+    /// The text in which each of these objects has its new value, and all else is as it was. Null removes an object.
+    pub fn rewrite(&self, changes: &[(&Object, Value)]) -> Result<String> {
+        self.rewrite_and_add(changes, &[])
+    }
+
+    /// As [`Self::rewrite`]. Each addition comes last in the List that holds the object beside it, else in the file.
+    pub fn rewrite_and_add(
+        &self,
+        changes: &[(&Object, Value)],
+        additions: &[(&Object, Value)],
+    ) -> Result<String> {
+        if let Some(error) = self.errors.first() {
+            return Err(error.clone());
+        }
+        if changes.is_empty() && additions.is_empty() {
+            return Ok(self.source.text().to_owned());
+        }
+        let mut documents: Vec<Value> = self.documents.iter().map(|node| node.to_json()).collect();
+        for (beside, value) in additions {
+            let list = beside
+                .path
+                .split_last()
+                .and_then(|(_, list)| items(find(&mut documents, beside.index, list)?));
+            match list {
+                Some(items) => items.push(value.clone()),
+                None => documents.push(value.clone()),
+            }
+        }
+        // From the last to the first, so that a removal moves no item that is still to be changed.
+        let mut changes: Vec<_> = changes.iter().collect();
+        changes.sort_by(|a, b| b.0.path.cmp(&a.0.path));
+        for (object, value) in changes {
+            match object.path.split_last().filter(|_| value.is_null()) {
+                Some((at, list)) => {
+                    let items = find(&mut documents, object.index, list).and_then(items);
+                    items.filter(|items| *at < items.len()).map(|items| items.remove(*at));
+                }
+                None => find(&mut documents, object.index, &object.path)
+                    .into_iter()
+                    .for_each(|old| old.clone_from(value)),
+            }
+        }
+        towline_yaml::edit::rewrite(&self.source, &documents)
+    }
+}
+
+fn find<'a>(documents: &'a mut [Value], index: usize, path: &[usize]) -> Option<&'a mut Value> {
+    path.iter().try_fold(documents.get_mut(index)?, |list, at| items(list)?.get_mut(*at))
+}
+
+fn items(list: &mut Value) -> Option<&mut Vec<Value>> {
+    if list.is_array() { list.as_array_mut() } else { list.get_mut("items")?.as_array_mut() }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::read;
+
+    #[test]
+    fn objects_are_changed_removed_and_added_inside_their_list() {
+        let manifests =
+            read("kind: List\nitems:\n- kind: A\n- kind: B # stays\n- kind: C\n---\nkind: D\n");
+        let [a, _, c, d] = &manifests.objects[..] else { panic!() };
+        let changes = [(a, Value::Null), (c, json!({"kind": "C", "x": 1}))];
+        assert_eq!(
+            manifests
+                .rewrite_and_add(&changes, &[(c, json!({"kind": "E"})), (d, json!({"kind": "F"}))])
+                .unwrap(),
+            "kind: List\nitems:\n- kind: B # stays\n- kind: C\n  x: 1\n- kind: E\n---\nkind: D\n---\nkind: F\n"
+        );
+    }
+}

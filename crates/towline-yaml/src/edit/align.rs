@@ -1,0 +1,140 @@
+//! Which members of a collection stay, which go, and where new ones come.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use serde_json::{Map, Value};
+
+use super::layout::Member;
+use crate::Node;
+
+/// What happens between two members that stay.
+#[derive(Default)]
+pub(super) struct Gap<'v> {
+    /// Indices of written members. Where it is empty, its start still tells the place.
+    pub removed: Range<usize>,
+    pub inserted: Vec<(Option<&'v str>, &'v Value)>,
+}
+
+#[derive(Default)]
+pub(super) struct Plan<'v> {
+    /// Members that stay and may have changed: the index, the old value and the new.
+    pub kept: Vec<(usize, &'v Value, &'v Value)>,
+    pub gaps: Vec<Gap<'v>>,
+}
+
+impl<'v> Plan<'v> {
+    fn gap_at(&mut self, index: usize) -> &mut Gap<'v> {
+        if self.gaps.last().is_none_or(|gap| gap.removed.end != index) {
+            self.gaps.push(Gap { removed: index..index, inserted: Vec::new() });
+        }
+        let last = self.gaps.len() - 1;
+        &mut self.gaps[last]
+    }
+
+    fn remove(&mut self, index: usize) {
+        self.gap_at(index).removed.end += 1;
+    }
+
+    /// Items that are not the same one take each other's places, as far as they go.
+    fn pair(&mut self, first: usize, old: &'v [Value], new: &'v [Value]) {
+        self.kept
+            .extend(old.iter().zip(new).enumerate().map(|(at, (old, new))| (first + at, old, new)));
+        (new.len()..old.len()).for_each(|at| self.remove(first + at));
+        for item in new.iter().skip(old.len()) {
+            self.gap_at(first + old.len()).inserted.push((None, item));
+        }
+    }
+}
+
+pub(super) fn lists<'v>(old: &'v [Value], new: &'v [Value]) -> Plan<'v> {
+    let prefix = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let suffix = old[prefix..]
+        .iter()
+        .rev()
+        .zip(new[prefix..].iter().rev())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let (old, new) = (&old[..old.len() - suffix], &new[..new.len() - suffix]);
+    let (mut plan, mut old_from, mut new_from) = (Plan::default(), prefix, prefix);
+    for (new_at, item) in new.iter().enumerate().skip(prefix) {
+        let Some(offset) = old[old_from..].iter().position(|other| is_same_item(item, other))
+        else {
+            continue;
+        };
+        let old_at = old_from + offset;
+        plan.pair(old_from, &old[old_from..old_at], &new[new_from..new_at]);
+        plan.kept.push((old_at, &old[old_at], item));
+        (old_from, new_from) = (old_at + 1, new_at + 1);
+    }
+    plan.pair(old_from, &old[old_from..], &new[new_from..]);
+    plan
+}
+
+fn is_same_item(a: &Value, b: &Value) -> bool {
+    match (a.as_object().map(names), b.as_object().map(names)) {
+        (Some(a), Some(b)) if a.iter().any(Option::is_some) => a == b,
+        _ => a == b,
+    }
+}
+
+fn names(item: &Map<String, Value>) -> [Option<&Value>; 3] {
+    [
+        item.get("kind"),
+        item.get("name"),
+        item.get("metadata").and_then(|metadata| metadata.get("name")),
+    ]
+}
+
+/// `None` where a key must go that `<<` brings in. A new key follows the one that it follows in `new`.
+pub(super) fn maps<'v>(
+    node: &Node,
+    written: &[Member<'_>],
+    old: &'v Map<String, Value>,
+    new: &'v Map<String, Value>,
+) -> Option<Plan<'v>> {
+    let merged: HashMap<&str, &Node> = node
+        .entries()
+        .iter()
+        .filter(|entry| entry.is_merged)
+        .map(|entry| (&*entry.key, &entry.value))
+        .collect();
+    if merged.keys().any(|key| !new.contains_key(*key)) {
+        return None;
+    }
+    let is_overridden = |key: &str| node.entry(key).is_some_and(|entry| entry.is_merged);
+    let last: HashMap<&str, usize> =
+        written.iter().enumerate().filter_map(|(at, member)| Some((member.key?, at))).collect();
+    let mut inserted: HashMap<usize, Vec<_>> = HashMap::new();
+    // Go's reader lets the later of a key and a `<<` win, so in a map that merges, new keys come last.
+    let mut position = if merged.is_empty() { 0 } else { written.len() };
+    for (key, value) in new {
+        match last.get(key.as_str()).filter(|_| merged.is_empty() || !is_overridden(key)) {
+            Some(at) if merged.is_empty() => position = at + 1,
+            None if old.get(key) != Some(value) => {
+                inserted.entry(position).or_default().push((Some(key.as_str()), value))
+            }
+            _ => {}
+        }
+    }
+    let mut plan = Plan::default();
+    for index in 0..=written.len() {
+        if let Some(members) = inserted.remove(&index) {
+            plan.gap_at(index).inserted.extend(members);
+        }
+        let Some(key) = written.get(index).and_then(|member| member.key) else { continue };
+        match (old.get(key), new.get(key)) {
+            (Some(old), Some(new)) if old == new || last.get(key) != Some(&index) => {}
+            (_, Some(new))
+                if merged
+                    .get(key)
+                    .is_some_and(|node| is_overridden(key) || node.to_json() == *new) =>
+            {
+                plan.remove(index)
+            }
+            (Some(old), Some(new)) => plan.kept.push((index, old, new)),
+            _ => plan.remove(index),
+        }
+    }
+    Some(plan)
+}

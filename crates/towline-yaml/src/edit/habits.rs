@@ -1,0 +1,101 @@
+//! How a document is written, so that new text looks like the old.
+
+use super::layout::{Member, column, indentation, skip_trivia, spans_lines, starts_line};
+use crate::{Node, Style};
+
+#[derive(Clone)]
+pub(super) struct Habits<'a> {
+    pub line_end: &'static str,
+    /// How far a block map is indented below its key.
+    pub map_indent: usize,
+    /// How far a dash is; kubectl has 0.
+    pub list_indent: usize,
+    /// From a dash to its item.
+    pub dash_width: usize,
+    /// The whole document is in braces, as JSON and KYAML are, which quote all text.
+    pub is_flow: bool,
+    pub quotes_keys: bool,
+    /// KYAML ends each line in a comma, and opens a list of maps with `[{`.
+    pub has_trailing_commas: bool,
+    pub flow_indent: &'a str,
+    /// After `:` and `,` in brackets; compact JSON has none.
+    pub space: &'static str,
+}
+
+impl<'a> Habits<'a> {
+    /// As kubectl writes YAML.
+    pub(super) const KUBECTL: Self = Self {
+        line_end: "\n",
+        map_indent: 2,
+        list_indent: 0,
+        dash_width: 2,
+        is_flow: false,
+        quotes_keys: false,
+        has_trailing_commas: false,
+        flow_indent: "  ",
+        space: " ",
+    };
+
+    pub(super) fn of(document: &'a Node) -> Self {
+        let root = Member::document(document);
+        let text = root.text();
+        let line_end = match text.find(['\r', '\n']).map(|at| &text[at..]) {
+            Some(rest) if rest.starts_with("\r\n") => "\r\n",
+            Some(rest) if rest.starts_with('\r') => "\r",
+            _ => "\n",
+        };
+        let habits = Self { line_end, ..Self::KUBECTL };
+        if root.style() == Some(Style::Flow) {
+            habits.of_flow(&root)
+        } else {
+            habits.of_block(&root)
+        }
+    }
+
+    fn of_flow(self, root: &Member<'a>) -> Self {
+        let (text, members) = (root.text(), root.members());
+        let (Some(first), Some(last)) = (members.first(), members.last()) else { return self };
+        let is_compact = first.key.is_some() && first.lead == first.value_start;
+        Self {
+            is_flow: true,
+            quotes_keys: first.key.is_none() || text[first.start..].starts_with('"'),
+            has_trailing_commas: text[skip_trivia(text, last.end)..].starts_with(','),
+            flow_indent: if starts_line(text, first.start) {
+                indentation(text, first.start)
+            } else {
+                "  "
+            },
+            space: if is_compact { "" } else { " " },
+            ..self
+        }
+    }
+
+    fn of_block(self, root: &Member<'a>) -> Self {
+        let text = root.text();
+        let below_key = |is_list: bool| {
+            find(root, &|member| {
+                let fits = member.key.is_some() && member.node.items().is_empty() != is_list;
+                (fits && member.style() == Some(Style::Block))
+                    .then(|| member.inner_column().saturating_sub(column(text, member.start)))
+            })
+        };
+        let dash_width = find(root, &|member| {
+            let is_item =
+                member.key.is_none() && member.lead > member.start && !member.written().is_empty();
+            let gap = &text[member.start..member.value_start];
+            (is_item && member.properties_end == member.lead && !spans_lines(gap))
+                .then_some(gap.len())
+        });
+        Self {
+            map_indent: below_key(false).unwrap_or(self.map_indent).max(1),
+            list_indent: below_key(true).unwrap_or(self.list_indent),
+            dash_width: dash_width.unwrap_or(self.dash_width).max(2),
+            ..self
+        }
+    }
+}
+
+/// The first answer that `ask` gives for a member, in the order of the text.
+fn find(member: &Member<'_>, ask: &dyn Fn(&Member<'_>) -> Option<usize>) -> Option<usize> {
+    member.members().iter().find_map(|inner| ask(inner).or_else(|| find(inner, ask)))
+}

@@ -1,0 +1,123 @@
+//! New text, in a document's habits.
+
+use serde_json::Value;
+
+use super::Care;
+use super::habits::Habits;
+use super::scalars::{self, Quotes};
+
+pub(super) struct Renderer<'a> {
+    pub habits: Habits<'a>,
+    pub care: Care,
+}
+
+/// A value in block style: what follows its key or dash on the same line, and the lines below, indented from there.
+pub(super) struct Lines {
+    pub head: String,
+    pub body: Vec<String>,
+}
+
+pub(super) fn members(value: &Value) -> Vec<(Option<&str>, &Value)> {
+    match value {
+        Value::Array(items) => items.iter().map(|item| (None, item)).collect(),
+        Value::Object(map) => map.iter().map(|(key, value)| (Some(key.as_str()), value)).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn indented(lines: impl IntoIterator<Item = impl AsRef<str>>, width: usize) -> Vec<String> {
+    let indent =
+        |line: &str| if line.is_empty() { String::new() } else { format!("{:width$}{line}", "") };
+    lines.into_iter().map(|line| indent(line.as_ref())).collect()
+}
+
+impl Renderer<'_> {
+    /// Each line, after a line end and `column` spaces.
+    pub(super) fn below(&self, lines: &[String], column: usize) -> String {
+        indented(lines, column).iter().flat_map(|line| [self.habits.line_end, line]).collect()
+    }
+
+    pub(super) fn block_members(&self, value: &Value) -> Vec<String> {
+        let lines = |(key, value)| self.block_member(key, value, Quotes::WhereNeeded);
+        members(value).into_iter().flat_map(lines).collect()
+    }
+
+    pub(super) fn block_member(
+        &self,
+        key: Option<&str>,
+        value: &Value,
+        quotes: Quotes,
+    ) -> Vec<String> {
+        let Lines { head, body } = self.block_value(value, key.is_some(), quotes);
+        let first = match key.map(|key| scalars::quoted(key, Quotes::WhereNeeded, false)) {
+            Some(key) if head.is_empty() => format!("{key}:"),
+            Some(key) => format!("{key}: {head}"),
+            None => format!("{:1$}{head}", "-", self.habits.dash_width),
+        };
+        std::iter::once(first).chain(body).collect()
+    }
+
+    pub(super) fn block_value(&self, value: &Value, has_key: bool, quotes: Quotes) -> Lines {
+        let Habits { map_indent, list_indent, dash_width, .. } = self.habits;
+        let literal =
+            value.as_str().filter(|_| self.care != Care::QuoteLines).and_then(scalars::literal);
+        if let Some((header, lines)) = literal {
+            let width = if has_key { map_indent } else { dash_width };
+            return Lines { head: header.to_owned(), body: indented(lines, width) };
+        }
+        let mut lines = self.block_members(value);
+        if lines.is_empty() {
+            Lines { head: scalars::inline(value, quotes, false), body: lines }
+        } else if has_key {
+            let width = if value.is_array() { list_indent } else { map_indent };
+            Lines { head: String::new(), body: indented(lines, width) }
+        } else {
+            Lines { head: lines.remove(0), body: indented(lines, dash_width) }
+        }
+    }
+
+    /// `indent` is that of the line on which it starts, or `None` to stay on one line.
+    pub(super) fn flow_member(
+        &self,
+        key: Option<&str>,
+        value: &Value,
+        indent: Option<&str>,
+        quotes: Quotes,
+    ) -> String {
+        let key_quotes = if self.habits.quotes_keys { Quotes::Double } else { Quotes::WhereNeeded };
+        let key = key
+            .map(|key| format!("{}:{}", scalars::quoted(key, key_quotes, true), self.habits.space));
+        key.unwrap_or_default() + &self.flow_value(value, indent, quotes)
+    }
+
+    pub(super) fn flow_value(&self, value: &Value, indent: Option<&str>, quotes: Quotes) -> String {
+        let Habits { line_end, has_trailing_commas, flow_indent, space, .. } = self.habits;
+        let members = members(value);
+        if members.is_empty() {
+            let quotes = if self.habits.quotes_keys { Quotes::Double } else { quotes };
+            return scalars::inline(value, quotes, true);
+        }
+        let (open, close) = if value.is_array() { ('[', ']') } else { ('{', '}') };
+        let joined = |indent: Option<&str>, separator: &str| {
+            let texts =
+                members.iter().map(|(key, value)| self.flow_member(*key, value, indent, quotes));
+            texts.collect::<Vec<_>>().join(separator)
+        };
+        let is_cuddled = has_trailing_commas
+            && members.iter().all(|(key, item)| key.is_none() && item.is_object());
+        match indent.filter(|_| !is_cuddled) {
+            None => format!("{open}{}{close}", joined(indent, &format!(",{space}"))),
+            Some(outer) => {
+                let inner = format!("{outer}{flow_indent}");
+                let lines = joined(Some(&inner), &format!(",{line_end}{inner}"));
+                let comma = if has_trailing_commas { "," } else { "" };
+                format!("{open}{line_end}{inner}{lines}{comma}{line_end}{outer}{close}")
+            }
+        }
+    }
+
+    /// The quotes of new text in brackets, where no neighbour shows them.
+    pub(super) fn flow_quotes(&self) -> Quotes {
+        if self.habits.is_flow { Quotes::Double } else { Quotes::WhereNeeded }
+    }
+}

@@ -1,0 +1,138 @@
+use serde_json::{Value, json};
+use towline_diagnostic::Source;
+
+use super::*;
+
+fn meaning(text: &str) -> Vec<Value> {
+    parse(&Source::new("f", text)).unwrap().iter().map(Node::to_json).collect()
+}
+
+fn edited(text: &str, intended: &[Value]) -> String {
+    rewrite(&Source::new("f", text), intended).unwrap_or_else(|error| panic!("{text}\n{error}"))
+}
+
+/// Each text becomes the other, given only the other's meaning; with LF and CRLF, with and without a final newline.
+#[track_caller]
+fn assert_both_ways(a: &str, b: &str) {
+    for (line_end, last) in [("\n", "\n"), ("\r\n", "\n"), ("\n", "")] {
+        let [a, b] = [a, b].map(|text| format!("{text}{last}").replace('\n', line_end));
+        for (from, to) in [(&a, &b), (&b, &a)] {
+            let mut intended = meaning(to);
+            intended.resize(intended.len().max(meaning(from).len()), Value::Null);
+            assert_eq!(&edited(from, &intended), to);
+        }
+    }
+}
+
+#[test]
+fn block_members_come_and_go_in_the_files_indentation() {
+    assert_both_ways("a:\n- x # one\n# end", "a:\n- x # one\n- k: 1\n  l:\n  - z\n# end");
+    assert_both_ways(
+        "m:\n    l:\n      -   x",
+        "m:\n    l:\n      -   x\n      -   k:\n              j:\n                -   1",
+    );
+    assert_both_ways("l:\n- b: 1\n- c", "l:\n- a: 0\n  b: 1\n- m\n- c");
+    assert_both_ways("l:\n- 'a'", "l:\n- 'a'\n- '--b'");
+    assert_both_ways("a:\n  b:\nc: 1", "a:\n  b:\n  d: 2\nc: 1");
+    assert_both_ways("a: |\n  x\n\nb: 1", "a: |\n  x\nc: 2\n\nb: 1");
+}
+
+#[test]
+fn an_empty_collection_is_filled_in_block_style_and_keeps_its_comment() {
+    assert_both_ways("a: [] # none\nb: {}", "a: # none\n- 1\nb:\n  c: d");
+    assert_both_ways("a: null", "a:\n- 1");
+}
+
+#[test]
+fn flow_members_follow_their_neighbours() {
+    assert_both_ways("a: [x, z]", "a: [w, x, k, z, {b: c}]");
+    assert_both_ways("a: [ \"x\"]", "a: [ \"x\", \"--y\"]");
+    assert_both_ways("a: [\n  x, # one\n  ]", "a: [\n  x, # one\n  z,\n  ]");
+    assert_both_ways("a: [\n  x # one\n  ]", "a: [\n  x, # one\n  z\n  ]");
+}
+
+#[test]
+fn json_stays_json_and_kyaml_kyaml() {
+    assert_both_ways(r#"{"a":[],"b":1}"#, r#"{"a":[{"c":"d"}],"b":1,"e":["f"]}"#);
+    assert_both_ways(
+        "{\n\t\"a\": 1\n}",
+        "{\n\t\"a\": 1,\n\t\"b\": [\n\t\t\"c\"\n\t]\n}\n{\n\t\"d\": \"e\\nf\"\n}",
+    );
+    assert_both_ways(
+        "---\n{\n  a: [{\n    b: \"c\",\n  }],\n}",
+        "---\n{\n  a: [{\n    b: \"c\",\n  }, {\n    d: [\n      \"e\",\n    ],\n  }],\n  f: [{\n    g: 1,\n  }],\n}",
+    );
+}
+
+#[test]
+fn a_changed_text_keeps_its_quotes_and_its_folding() {
+    assert_both_ways("a:   'x' # c\nb: \"x\"\nc: x", "a:   'it''s' # c\nb: \"z\"\nc: z");
+    assert_both_ways("a: >\n    run --a\n    --b\nc: 1", "a: >\n    run --a\n    --b --c=d\nc: 1");
+    assert_eq!(edited("a: x", &[json!({"a": "no"})]), "a: \"no\"");
+}
+
+#[test]
+fn documents_come_and_go() {
+    assert_both_ways("a: 1\n# end", "a: 1\n# end\n---\nb: 2\n---\nc: 3");
+    let (null, b) = (Value::Null, json!({"b": 2}));
+    assert_eq!(edited("a: 1\n---\n# b\nb: 2\n", &[null.clone(), b.clone()]), "# b\nb: 2\n");
+    assert_eq!(
+        edited("---\n# a\na: 1\n---\na: 1\n---\nb: 2\n", &[null.clone(), null, b]),
+        "---\nb: 2\n"
+    );
+}
+
+#[test]
+fn an_alias_is_written_out_only_where_it_must_differ() {
+    assert_both_ways("a: &x 1\nb: *x", "a: &x 2\nb: *x");
+    let text = "a: &x\n  k: 1\nb: *x\n";
+    assert_eq!(edited(text, &meaning("{a: {k: 2}, b: {k: 1}}")), "a: &x\n  k: 2\nb:\n  k: 1\n");
+    assert_eq!(edited(text, &meaning("{a: {k: 1}, b: {k: 2}}")), "a: &x\n  k: 1\nb:\n  k: 2\n");
+}
+
+#[test]
+fn a_merged_key_is_overridden_and_not_changed_at_its_source() {
+    assert_both_ways(
+        "a: &x {k: 1}\nb:\n  j: 0\n  <<: *x",
+        "a: &x {k: 1}\nb:\n  j: 0\n  <<: *x\n  k: 2",
+    );
+    assert_both_ways("a: &x {k: 1}\nb: {<<: *x}", "a: &x {k: 1}\nb: {<<: *x, k: 2}");
+}
+
+#[test]
+fn removing_an_anchor_that_is_in_use_is_refused() {
+    let error = rewrite(&Source::new("f", "a: &x 1\nb: *x\n"), &[json!({"b": 1})]).unwrap_err();
+    assert!(error.help().unwrap().contains("anchors"));
+}
+
+#[test]
+fn awkward_text_reads_back_as_the_same_text() {
+    let awkward = [
+        "yes", "~", "", "1_000", "0644", "1:30", "<<", "- a", "-", "---", "a: b", "a #b", " a",
+        "a\n", "a\n\n", "\n", " a\nb", "a\n b\n", "a\r\nb", "\t", "{{ x }}", "\u{85}", "\u{feff}",
+        "\0", "é😀", "a,b", "'\"",
+    ];
+    for text in awkward {
+        for original in [
+            "a: x\nl:\n- x\n     # deep",
+            "{a: 'x', l: [x]}",
+            "{\"a\":1,\"l\":[1]}",
+            "a: |+\n x\n\nl:",
+        ] {
+            let intended = [json!({"a": text, "l": ["x", text, {text: text}], text: 1})];
+            assert_eq!(meaning(&edited(original, &intended)), intended);
+        }
+    }
+}
+
+#[test]
+fn spellings_bring_back_what_an_undone_edit_does_not() {
+    let original = "a: &x {k: 1}\nb: *x # same\nc:\n  d: ~\n  e: [ ]\n  f:\n";
+    let changed = edited(original, &meaning("{a: {k: 1}, b: {k: 2}, c: {d: [1], e: [1], f: [1]}}"));
+    let restored = edited(&changed, &meaning(original));
+    let document = |text: &str| parse(&Source::new("f", text)).unwrap().remove(0);
+    let lost = spellings(&document(original), &document(&restored));
+    assert_eq!(lost.len(), 4);
+    assert_eq!(respell(&document(&restored), &lost).unwrap(), original);
+    assert_eq!(respell(&document(&restored.replacen("k: 1", "k: 5", 1)), &lost), None);
+}
