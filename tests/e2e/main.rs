@@ -13,6 +13,8 @@ mod charts;
 mod filters;
 mod functions;
 mod inspect;
+mod plugins;
+mod preview;
 mod registry;
 mod tunnel;
 

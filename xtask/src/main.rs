@@ -2,10 +2,14 @@
 
 mod bench;
 mod corpus;
+mod dist;
+mod plugin;
 mod programs;
 #[cfg(test)]
 mod purity;
+mod site;
 mod test;
+mod wasm;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -19,6 +23,12 @@ use towline_testkit::{Tool, repository};
 enum Task {
     /// Run every test, with the outside programs found or installed
     Test(test::Args),
+    /// Run the lints that need more than the native toolchain: clippy for WebAssembly, ESLint and tsc
+    Lint,
+    /// Build all that a release holds, into target/dist
+    Dist,
+    /// Build the browser preview and serve it on loopback
+    Preview(site::Args),
     /// Rewrite the generated files
     Codegen,
     /// Measure speed and memory beside Helm, kustomize and oras
@@ -31,6 +41,9 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Test(args) => test::run(args),
         Task::Codegen => run(cargo("test --workspace generated").env("TOWLINE_CODEGEN", "1")),
+        Task::Lint => wasm::clippy().and_then(|()| site::lint()),
+        Task::Dist => dist::run(),
+        Task::Preview(args) => site::serve(args),
         Task::Bench(args) => bench::run(args),
         Task::Corpus(args) => programs::require(&[Tool::HELM]).and_then(|()| corpus::run(args)),
     };

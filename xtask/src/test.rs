@@ -89,6 +89,10 @@ fn passed_over(report: &str) -> Result<BTreeMap<String, Vec<String>>> {
 fn satisfy(need: &str) -> Result<Environment> {
     let tools = match need {
         "cluster" => vec![Tool::ETCD, Tool::API_SERVER, Tool::CONTROLLER_MANAGER, Tool::KUBECTL],
+        "plugin" => {
+            return Ok(vec![("TOWLINE_TEST_PLUGIN".to_owned(), crate::plugin::build()?.into())]);
+        }
+        "site" => return Ok(vec![("TOWLINE_TEST_SITE".to_owned(), crate::site::build()?.into())]),
         PROXY => return proxy(),
         id => vec![
             Tool::ALL

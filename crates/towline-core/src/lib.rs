@@ -5,10 +5,12 @@
 
 pub mod chart;
 pub mod filter;
+pub mod function;
 mod host;
 pub mod images;
 pub mod input;
 pub mod inspect;
+pub mod preview;
 mod response;
 pub mod tunnel;
 

@@ -4,6 +4,8 @@ mod chart;
 mod check;
 mod fleet;
 mod measure;
+mod plugin;
+mod preview;
 mod registry;
 mod report;
 
@@ -21,6 +23,8 @@ const SUITES: &[(&str, Suite)] = &[
     ("registry", registry::run),
     ("check", check::run),
     ("fleet", fleet::run),
+    ("plugin", plugin::run),
+    ("preview", preview::run),
 ];
 
 #[derive(clap::Args)]

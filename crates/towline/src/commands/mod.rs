@@ -3,6 +3,8 @@
 mod bootstrap;
 mod chart;
 mod completions;
+mod hosts;
+mod preview;
 mod registry;
 mod tunnel;
 
@@ -23,6 +25,10 @@ pub(crate) enum Command {
     Chart(chart::Command),
     #[command(flatten)]
     Registry(registry::Command),
+    #[command(flatten)]
+    Hosts(hosts::Command),
+    #[command(flatten)]
+    Preview(preview::Command),
     Completions(completions::Args),
 }
 
@@ -34,6 +40,8 @@ impl Command {
             Self::Bootstrap(command) => command.run(),
             Self::Chart(command) => command.run(),
             Self::Registry(command) => command.run(),
+            Self::Hosts(command) => command.run(),
+            Self::Preview(command) => command.run(),
             Self::Completions(args) => Ok(args.run()),
         }
     }

@@ -1,0 +1,1 @@
+//! The KRM function.

@@ -1,0 +1,9 @@
+//! The browser preview, beside Helm.
+
+use anyhow::Result;
+
+use super::{Bench, Report};
+
+pub(super) fn run(_bench: &Bench, _report: &mut Report) -> Result<()> {
+    Ok(())
+}

@@ -1,0 +1,9 @@
+//! All that a release holds.
+
+use anyhow::Result;
+
+pub(crate) fn run() -> Result<()> {
+    let dist = crate::target_folder().join("dist");
+    crate::plugin::dist(&dist)?;
+    crate::site::dist(&dist)
+}
