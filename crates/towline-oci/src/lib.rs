@@ -1,1 +1,45 @@
-//! Internal to towline: OCI stores, the copy between them, and signatures.
+//! OCI stores, the one copy between any two of them, and signatures.
+//!
+//! A [`Store`] is a [`Registry`], or a [`Layout`] in memory, in a folder or in a tar file. Calls block; work that
+//! runs side by side uses threads, and only the network has a runtime, started on first use.
+//! Internal to towline: nothing here is a stable API.
+
+pub mod attachments;
+mod blob;
+pub mod chart;
+mod copy;
+mod digest;
+mod layout;
+mod manifest;
+mod parallel;
+mod plan;
+mod registry;
+mod serve;
+mod store;
+
+pub use copy::{Copier, Outcome, Progress};
+pub use digest::Digest;
+pub use layout::{FolderWriter, Layout, Name};
+pub use manifest::Descriptor;
+pub use plan::Item;
+pub use registry::{Access, Credential, Registry, Settings, Tls};
+pub use serve::{Catalog, Content, Server};
+pub use store::{Repository, Store};
+
+use std::path::Path;
+
+use towline_diagnostic::Diagnostic;
+
+fn io_error(verb: &str, path: &Path, error: &std::io::Error) -> Diagnostic {
+    Diagnostic::error(format!("cannot {verb} {}: {error}", path.display()))
+}
+
+/// Every lock here guards a cache or a table that is whole between any two statements.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Others' text, made safe and short enough for a terminal.
+fn printable(text: &str) -> String {
+    text.trim().chars().take(300).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}

@@ -1,0 +1,307 @@
+//! The names of things in registries.
+
+use std::fmt;
+use std::net::Ipv6Addr;
+
+use towline_diagnostic::{Diagnostic, Result};
+
+/// The registry of an image that names none.
+pub const DOCKER_HUB: &str = "docker.io";
+
+const MAX_REPOSITORY_LENGTH: usize = 255;
+const MAX_TAG_LENGTH: usize = 128;
+
+/// An image or a chart in a registry, with Docker Hub's abbreviations written out.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reference {
+    pub host: String,
+    pub repository: String,
+    pub tag: Option<String>,
+    pub digest: Option<String>,
+}
+
+impl Reference {
+    /// Reads an image as a container runtime does: `nginx` is `docker.io/library/nginx`.
+    pub fn image(text: &str) -> Result<Self> {
+        let (host, rest) = match text.split_once('/') {
+            Some((first, rest)) if names_host(first) => (first, rest),
+            _ => (DOCKER_HUB, text),
+        };
+        let mut image = Self::from_parts(host, rest).map_err(|cause| {
+            invalid(text, "an image reference", cause).with_help("write [HOST/]NAME[:TAG][@DIGEST]")
+        })?;
+        if image.host == DOCKER_HUB && !image.repository.contains('/') {
+            image.repository.insert_str(0, "library/");
+        }
+        Ok(image)
+    }
+
+    /// Reads `oci://HOST/NAME[:TAG][@DIGEST]`. A `+` in the tag becomes `_`, as with Helm.
+    pub fn url(text: &str) -> Result<Self> {
+        let parse = || {
+            let (host, rest) = split_url(text)?;
+            match rest.split_once(':') {
+                Some((name, tag)) => {
+                    Self::from_parts(host, &format!("{name}:{}", tag.replace('+', "_")))
+                }
+                None => Self::from_parts(host, rest),
+            }
+        };
+        parse().map_err(|cause| {
+            invalid(text, "a reference", cause).with_help("write oci://HOST/NAME[:TAG][@DIGEST]")
+        })
+    }
+
+    fn from_parts(host: &str, rest: &str) -> Result<Self, &'static str> {
+        let (rest, digest) = split_off(rest, '@');
+        let (repository, tag) = split_off(rest, ':');
+        let host = canonical_host(host)?;
+        check_repository(repository)?;
+        if !tag.is_none_or(is_tag) {
+            return Err("a tag has 1 to 128 letters, digits, `_`, `.` and `-`");
+        }
+        if !digest.is_none_or(is_digest) {
+            return Err("a digest is `sha256:` and 64 hexadecimal digits in lower case");
+        }
+        let [tag, digest] = [tag, digest].map(|part| part.map(str::to_owned));
+        Ok(Self { host, repository: repository.to_owned(), tag, digest })
+    }
+
+    /// With the tag that a container runtime assumes where neither tag nor digest is written.
+    #[must_use]
+    pub fn or_latest(mut self) -> Self {
+        if self.digest.is_none() {
+            self.tag.get_or_insert_with(|| "latest".to_owned());
+        }
+        self
+    }
+
+    /// What to ask the registry for: the digest where there is one, else the tag.
+    pub fn version(&self) -> Option<&str> {
+        self.digest.as_deref().or(self.tag.as_deref())
+    }
+
+    /// `HOST/REPOSITORY`
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.host, self.repository)
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.host, self.repository)?;
+        self.tag.iter().try_for_each(|tag| write!(f, ":{tag}"))?;
+        self.digest.iter().try_for_each(|digest| write!(f, "@{digest}"))
+    }
+}
+
+/// A registry, or a path in one, below which charts and images are put. Prints without `oci://`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Prefix {
+    pub host: String,
+    /// Empty for the root of the registry.
+    pub path: String,
+}
+
+impl Prefix {
+    /// Reads `oci://HOST[/PATH]`.
+    pub fn parse(text: &str) -> Result<Self> {
+        let parse = || {
+            let (host, path) = split_url(text)?;
+            let host = canonical_host(host)?;
+            if path.contains([':', '@']) {
+                return Err("it ends in a tag or a digest, but names and versions are added to it");
+            }
+            if !path.is_empty() {
+                check_repository(path)?;
+            }
+            Ok(Self { host, path: path.to_owned() })
+        };
+        parse().map_err(|cause| {
+            invalid(text, "a prefix", cause).with_help("write oci://HOST or oci://HOST/PATH")
+        })
+    }
+
+    /// The repository that has this name below the prefix.
+    pub fn repository(&self, name: &str) -> String {
+        if self.path.is_empty() { name.to_owned() } else { format!("{}/{name}", self.path) }
+    }
+
+    /// Where an image lies in the mirror: the prefix takes the place of its registry.
+    pub fn mirror(&self, image: &Reference) -> Reference {
+        let repository = self.repository(&image.repository);
+        Reference { host: self.host.clone(), repository, ..image.clone() }
+    }
+
+    pub fn holds(&self, image: &Reference) -> bool {
+        image.host == self.host && image.repository.starts_with(&self.repository(""))
+    }
+
+    /// Refuses a host such as `mirror`, which a container runtime takes for a user of Docker Hub.
+    pub fn check_for_images(&self) -> Result<()> {
+        if names_host(&self.host) {
+            return Ok(());
+        }
+        let host = &self.host;
+        Err(Diagnostic::error(format!("a node would look for {self}/... on Docker Hub"))
+            .with_note("in the name of an image, a registry has a dot or a port")
+            .with_help(format!("use the registry's full name, or add its port: {host}:443")))
+    }
+}
+
+impl fmt::Display for Prefix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.path.is_empty() { "" } else { "/" };
+        write!(f, "{}{slash}{}", self.host, self.path)
+    }
+}
+
+fn split_url(text: &str) -> Result<(&str, &str), &'static str> {
+    let rest = text.strip_prefix("oci://").ok_or("it does not start with oci://")?;
+    let rest = rest.trim_end_matches('/');
+    Ok(rest.split_once('/').unwrap_or((rest, "")))
+}
+
+fn split_off(text: &str, separator: char) -> (&str, Option<&str>) {
+    text.split_once(separator).map_or((text, None), |(before, after)| (before, Some(after)))
+}
+
+fn invalid(text: &str, what: &str, cause: &str) -> Diagnostic {
+    // What stands before an `@` that starts no digest may be a password.
+    match text.rsplit_once('@') {
+        Some((_, rest)) if !rest.starts_with("sha") => Diagnostic::error(format!(
+            "`...@{}` is not {what}: `@` starts a digest, and a login goes in --username and --password",
+            rest.escape_debug()
+        )),
+        _ if cause == HOLDS_LOGIN => Diagnostic::error(format!("this is not {what}: {cause}")),
+        _ => Diagnostic::error(format!("`{}` is not {what}: {cause}", text.escape_debug())),
+    }
+}
+
+const HOLDS_LOGIN: &str = "a login goes in --username and --password, not before the host";
+
+/// Whether the first part of an image's name is a registry.
+pub(crate) fn names_host(first: &str) -> bool {
+    first.contains(['.', ':']) || first == "localhost" || first.contains(char::is_uppercase)
+}
+
+fn canonical_host(host: &str) -> Result<String, &'static str> {
+    if host.contains('@') {
+        return Err(HOLDS_LOGIN);
+    }
+    let (name, port) = match host.rsplit_once(':') {
+        Some((name, port)) if !port.ends_with(']') => (name, Some(port)),
+        _ => (host, None),
+    };
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label.trim_matches('-') == label
+            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    let is_name = match name.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        Some(address) => address.parse::<Ipv6Addr>().is_ok(),
+        None => name.split('.').all(is_label),
+    };
+    if !is_name || !port.is_none_or(|port| !port.starts_with('+') && port.parse::<u16>().is_ok()) {
+        return Err("its host is no name or address with an optional port");
+    }
+    Ok(match host {
+        "index.docker.io" | "registry-1.docker.io" => DOCKER_HUB.to_owned(),
+        _ => host.to_owned(),
+    })
+}
+
+fn check_repository(name: &str) -> Result<(), &'static str> {
+    match name {
+        "" => Err("it names no repository"),
+        _ if name.len() > MAX_REPOSITORY_LENGTH => Err("its name has more than 255 characters"),
+        _ if is_repository(name) => Ok(()),
+        _ => {
+            Err("a name has lower-case letters and digits, with `.`, `_`, `-` or `/` between them")
+        }
+    }
+}
+
+pub fn is_repository(name: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_separator =
+        |run: &str| matches!(run, "." | "_" | "__") || run.bytes().all(|b| b == b'-');
+    let is_part = |part: &str| {
+        part.starts_with(is_plain)
+            && part.ends_with(is_plain)
+            && part.split(is_plain).all(is_separator)
+    };
+    name.len() <= MAX_REPOSITORY_LENGTH && name.split('/').all(is_part)
+}
+
+pub fn is_tag(tag: &str) -> bool {
+    (1..=MAX_TAG_LENGTH).contains(&tag.len())
+        && !tag.starts_with(['.', '-'])
+        && tag.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+}
+
+fn is_digest(digest: &str) -> bool {
+    let is_hex = |hex: &str| hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+    digest.split_once(':').is_some_and(|(algorithm, hex)| {
+        matches!((algorithm, hex.len()), ("sha256", 64) | ("sha512", 128)) && is_hex(hex)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn images_are_written_out_as_a_container_runtime_reads_them() {
+        let pinned = format!("quay.io/a:1@sha256:{}", "0".repeat(64));
+        for (written, meant) in [
+            ("nginx", "docker.io/library/nginx:latest"),
+            ("index.docker.io/nginx:1", "docker.io/library/nginx:1"),
+            ("team/a__b--c:V1.0", "docker.io/team/a__b--c:V1.0"),
+            ("localhost/a", "localhost/a:latest"),
+            ("[::1]:5000/a/b:1", "[::1]:5000/a/b:1"),
+            (&pinned, &pinned),
+        ] {
+            assert_eq!(Reference::image(written).unwrap().or_latest().to_string(), meant);
+        }
+    }
+
+    #[test]
+    fn what_no_registry_takes_is_refused() {
+        for text in
+            ["", "a:", "a/B", "a/../b", "a//b", "a:1:2", "a b", "h:99999/a", "a@sha256:0", "a:.1"]
+        {
+            assert!(Reference::image(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_url_always_starts_with_its_host_and_spells_a_plus_as_helm_does() {
+        let chart = Reference::url("oci://mirror/app:1.0.0+b1").unwrap();
+        assert_eq!(chart.to_string(), "mirror/app:1.0.0_b1");
+    }
+
+    #[test]
+    fn a_prefix_has_no_tag() {
+        assert_eq!(Prefix::parse("oci://h:5000/").unwrap().repository("a"), "a");
+        let error = Prefix::parse("oci://h/charts/app:1.0.0").unwrap_err();
+        assert!(error.message().contains("ends in a tag"));
+    }
+
+    #[test]
+    fn a_password_in_a_url_is_not_repeated() {
+        for text in ["oci://me:hunter2@h/a", "oci://me:hunter2/x@h/a", "oci://me:hunter2@shared/a"]
+        {
+            for error in [Prefix::parse(text).unwrap_err(), Reference::url(text).unwrap_err()] {
+                assert!(!error.to_string().contains("hunter2"), "{error}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_prefix_holds_only_what_is_below_it() {
+        let prefix = Prefix::parse("oci://m.io/apps").unwrap();
+        let holds = |text| prefix.holds(&Reference::image(text).unwrap());
+        assert_eq!(["m.io/apps/a", "m.io/apps2/a", "n.io/apps/a"].map(holds), [true, false, false]);
+    }
+}

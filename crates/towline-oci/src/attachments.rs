@@ -1,0 +1,97 @@
+//! Signatures, SBOMs and attestations: manifests that point at their subject, where all else points at its parts.
+
+use std::collections::HashSet;
+
+use towline_diagnostic::{Diagnostic, Result};
+
+use crate::manifest::{Manifest, OCI_INDEX};
+use crate::{Descriptor, Digest, Item, Repository};
+
+/// cosign's tags for signatures, attestations and SBOMs, from before registries knew of referrers.
+const LEGACY_SUFFIXES: [&str; 3] = [SIGNATURE_SUFFIX, "att", "sbom"];
+const SIGNATURE_SUFFIX: &str = "sig";
+
+/// The manifests of one image, with all that is attached to them.
+const MAX_MANIFESTS: usize = 2000;
+
+/// The tag of the index that stands in for the referrers API.
+pub(crate) fn referrers_tag(subject: Digest) -> String {
+    format!("sha256-{}", subject.hex())
+}
+
+pub(crate) fn signature_tag(subject: Digest) -> String {
+    format!("{}.{SIGNATURE_SUFFIX}", referrers_tag(subject))
+}
+
+pub(crate) fn is_legacy_tag(tag: &str) -> bool {
+    let parts = tag.strip_prefix("sha256-").and_then(|rest| rest.split_once('.'));
+    parts.is_some_and(|(hex, suffix)| {
+        Digest::from_hex(hex).is_some() && LEGACY_SUFFIXES.contains(&suffix)
+    })
+}
+
+/// What is attached to an item, to the manifests in it, and to those attachments in turn; bound for its repository.
+pub fn of<'a>(item: &Item<'a>) -> Result<Vec<Item<'a>>> {
+    let mut found = Vec::new();
+    let mut seen = HashSet::from([item.root.digest]);
+    let mut pending = vec![item.root.clone()];
+    while let Some(subject) = pending.pop() {
+        if seen.len() > MAX_MANIFESTS {
+            return Err(Diagnostic::error(format!(
+                "{} in {} has more than {MAX_MANIFESTS} manifests and attachments",
+                item.root.digest,
+                item.from.describe()
+            )));
+        }
+        let manifest = item.from.manifest(&subject)?;
+        let entries = manifest.entries().iter().filter(|entry| entry.is_manifest());
+        pending.extend(entries.filter(|entry| seen.insert(entry.digest)).cloned());
+        for (tag, root) in direct(item.from, subject.digest)? {
+            let is_new = seen.insert(root.digest);
+            if is_new {
+                pending.push(root.clone());
+            }
+            if is_new || tag.is_some() {
+                found.push(Item { root, tag, ..item.clone() });
+            }
+        }
+    }
+    found.sort_by(|a, b| (&a.tag, a.root.digest).cmp(&(&b.tag, b.root.digest)));
+    Ok(found)
+}
+
+fn direct(from: Repository<'_>, subject: Digest) -> Result<Vec<(Option<String>, Descriptor)>> {
+    let mut found: Vec<_> =
+        referrers(from, subject)?.into_iter().map(|(referrer, _)| (None, referrer)).collect();
+    for suffix in LEGACY_SUFFIXES {
+        let tag = format!("{}.{suffix}", referrers_tag(subject));
+        found.extend(from.resolve(&tag)?.map(|manifest| (Some(tag), manifest)));
+    }
+    Ok(found)
+}
+
+/// The referrers that really are such: a list kept under a tag may name one that is deleted, and misstate its type.
+pub(crate) fn referrers(
+    from: Repository<'_>,
+    subject: Digest,
+) -> Result<Vec<(Descriptor, Manifest)>> {
+    let mut found = Vec::new();
+    for listed in from.store.referrers(from.name, subject)?.iter().take(MAX_MANIFESTS + 1) {
+        let Some(referrer) = from.resolve(&listed.digest.to_string())? else { continue };
+        let manifest = from.manifest(&referrer)?;
+        if manifest.subject.as_ref().is_some_and(|named| named.digest == subject) {
+            found.push((referrer, manifest));
+        }
+    }
+    Ok(found)
+}
+
+/// The referrers as a client keeps them where the store does not.
+pub(crate) fn listed_under_tag(from: Repository<'_>, subject: Digest) -> Result<Vec<Descriptor>> {
+    match from.resolve(&referrers_tag(subject))? {
+        Some(index) if index.media_type == OCI_INDEX => {
+            Ok(from.manifest(&index)?.manifests.unwrap_or_default())
+        }
+        _ => Ok(Vec::new()),
+    }
+}

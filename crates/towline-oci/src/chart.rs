@@ -1,0 +1,161 @@
+//! A Helm chart as an OCI artifact.
+
+use bytes::Bytes;
+use oci_client::annotations as key;
+use serde_json::Value;
+use towline_diagnostic::{Diagnostic, Result};
+use towline_images::{is_repository, is_tag};
+
+use crate::manifest::{Annotations, MAX_MANIFEST_BYTES, Manifest, parse_json};
+use crate::{Descriptor, Digest, Layout, Name, Repository};
+
+const CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";
+const ARCHIVE: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+/// What Helm wrote before 3.7.
+const EARLY_ARCHIVE: &str = "application/tar+gzip";
+const PROVENANCE: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";
+
+/// Helm's limit for a chart when unpacked.
+pub const MAX_ARCHIVE_BYTES: u64 = 100 << 20;
+
+/// A packaged chart, as it goes into a store and comes out of one.
+pub struct Chart {
+    /// Chart.yaml as JSON, in Helm's bytes and parsed.
+    config: Bytes,
+    metadata: Value,
+    pub archive: Vec<u8>,
+    pub provenance: Option<Vec<u8>>,
+}
+
+/// An artifact that a layout holds.
+#[derive(Clone, Debug)]
+pub struct Stored {
+    pub name: Name,
+    pub manifest: Descriptor,
+}
+
+impl Chart {
+    /// `config` is Chart.yaml as JSON.
+    pub fn new(config: String, archive: Vec<u8>) -> Result<Self> {
+        let metadata = parse_json(config.as_bytes(), "the chart's metadata")?;
+        Ok(Self { config: config.into(), metadata, archive, provenance: None })
+    }
+
+    pub fn name(&self) -> &str {
+        text(&self.metadata, "name")
+    }
+
+    pub fn version(&self) -> &str {
+        text(&self.metadata, "version")
+    }
+
+    /// `NAME:VERSION`, with `_` for the `+` that a tag cannot hold.
+    pub fn artifact_name(&self) -> Result<Name> {
+        let name = Name::new(self.name(), self.version().replace('+', "_"));
+        if !is_repository(&name.repository) || name.repository.contains('/') {
+            return Err(Diagnostic::error(format!(
+                "a registry cannot hold a chart named `{}`",
+                self.name().escape_debug()
+            ))
+            .with_help("in Chart.yaml, use lower-case letters and digits, with `-` between them"));
+        }
+        if !is_tag(&name.tag) {
+            return Err(Diagnostic::error(format!(
+                "the version `{}` cannot be a tag",
+                self.version().escape_debug()
+            ))
+            .with_help("in Chart.yaml, use a semantic version of at most 128 characters"));
+        }
+        Ok(name)
+    }
+
+    /// `created` is in seconds since the Unix epoch. It is the only input that is not part of the chart.
+    pub fn store(self, layout: &Layout, created: u64) -> Result<Stored> {
+        let name = self.artifact_name()?;
+        let config = layout.add(CONFIG, self.config)?;
+        let mut layers = vec![layout.add(ARCHIVE, self.archive.into())?];
+        if let Some(provenance) = self.provenance {
+            layers.push(layout.add(PROVENANCE, provenance.into())?);
+        }
+        let annotations = annotations(&self.metadata, created)?;
+        let manifest = Manifest { annotations, ..Manifest::image(config, layers) };
+        Ok(Stored { manifest: layout.add_manifest(Some(&name), &manifest)?, name })
+    }
+
+    pub fn load(from: Repository<'_>, root: &Descriptor) -> Result<Self> {
+        let manifest = from.manifest(root)?;
+        let layer = |types: &[&str]| {
+            manifest.layers.iter().find(|layer| types.contains(&layer.media_type.as_str()))
+        };
+        let (Some((config, metadata)), Some(archive)) =
+            (config(from, &manifest)?, layer(&[ARCHIVE, EARLY_ARCHIVE]))
+        else {
+            return Err(no_chart(from, root.digest, &manifest));
+        };
+        let provenance = layer(&[PROVENANCE]).map(|layer| from.read(layer, MAX_MANIFEST_BYTES));
+        Ok(Self {
+            config,
+            metadata,
+            archive: from.read(archive, MAX_ARCHIVE_BYTES)?.into(),
+            provenance: provenance.transpose()?.map(Bytes::into),
+        })
+    }
+}
+
+/// The name in Chart.yaml, if the manifest is a chart's.
+pub(crate) fn name_of(from: Repository<'_>, root: &Descriptor) -> Result<Option<String>> {
+    Ok(config(from, &from.manifest(root)?)?.map(|(_, metadata)| text(&metadata, "name").to_owned()))
+}
+
+fn config(from: Repository<'_>, manifest: &Manifest) -> Result<Option<(Bytes, Value)>> {
+    let config = manifest.config.as_ref().filter(|config| config.media_type == CONFIG);
+    let what = format!("the chart's metadata in {}", from.describe());
+    let Some(bytes) = config.map(|config| from.document(config)).transpose()? else {
+        return Ok(None);
+    };
+    let metadata = parse_json(&bytes, &what)?;
+    Ok(Some((bytes, metadata)))
+}
+
+fn no_chart(from: Repository<'_>, digest: Digest, manifest: &Manifest) -> Diagnostic {
+    let config_type = manifest.config.as_ref().map(|config| config.media_type.as_str());
+    let kind = manifest.artifact_type.as_deref().or(config_type).unwrap_or(manifest.kind());
+    Diagnostic::error(format!("{}@{digest} is not a Helm chart", from.describe()))
+        .with_note(format!("its type is {}", crate::printable(kind)))
+}
+
+fn text<'a>(map: &'a Value, field: &str) -> &'a str {
+    map[field].as_str().unwrap_or_default()
+}
+
+/// As Helm writes them: the chart's own annotations win, except over its name and version.
+fn annotations(metadata: &Value, created: u64) -> Result<Annotations> {
+    let time = i64::try_from(created).ok().and_then(|t| jiff::Timestamp::from_second(t).ok());
+    let time = time.ok_or_else(|| {
+        Diagnostic::error(format!("the time {created} is past the year 9999"))
+            .with_help("SOURCE_DATE_EPOCH counts seconds, not milliseconds")
+    })?;
+    let author = |maintainer: &Value| match (text(maintainer, "name"), text(maintainer, "email")) {
+        (name, "") => name.to_owned(),
+        (name, email) => format!("{name} ({email})"),
+    };
+    let authors: Vec<_> =
+        metadata["maintainers"].as_array().into_iter().flatten().map(author).collect();
+    let (created, authors) = (time.to_string(), authors.join(", "));
+    let derived = [
+        (key::ORG_OPENCONTAINERS_IMAGE_CREATED, created.as_str()),
+        (key::ORG_OPENCONTAINERS_IMAGE_AUTHORS, &authors),
+        (key::ORG_OPENCONTAINERS_IMAGE_DESCRIPTION, text(metadata, "description")),
+        (key::ORG_OPENCONTAINERS_IMAGE_URL, text(metadata, "home")),
+        (key::ORG_OPENCONTAINERS_IMAGE_SOURCE, metadata["sources"][0].as_str().unwrap_or_default()),
+    ];
+    let own = metadata["annotations"].as_object().into_iter().flatten();
+    let own = own.filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)));
+    let fixed = [
+        (key::ORG_OPENCONTAINERS_IMAGE_TITLE, text(metadata, "name")),
+        (key::ORG_OPENCONTAINERS_IMAGE_VERSION, text(metadata, "version")),
+    ];
+    let all =
+        derived.into_iter().filter(|(_, value)| !value.trim().is_empty()).chain(own).chain(fixed);
+    Ok(all.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
+}

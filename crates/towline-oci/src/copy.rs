@@ -1,0 +1,139 @@
+//! The one way in which content moves between stores.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use towline_diagnostic::{Diagnostic, Result};
+
+use crate::blob::Chunks;
+use crate::manifest::Annotations;
+use crate::plan::{Node, Plan};
+use crate::{Descriptor, Digest, Item, Repository, Store, attachments, parallel};
+
+/// Shows blobs as they move.
+pub trait Progress: Sync {
+    /// The function is told the size of each piece, and is dropped at the end.
+    fn start(&self, label: &str, size: u64) -> Box<dyn FnMut(u64) + Send>;
+}
+
+/// What became of an item.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Copied,
+    /// Its tag already stood for it.
+    Unchanged,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Copier<'a> {
+    /// Move a tag that stands for something else.
+    pub force: bool,
+    pub progress: Option<&'a dyn Progress>,
+}
+
+impl Copier<'_> {
+    /// Checks every tag, then stores what is missing, children first, and only then writes the tags.
+    pub fn copy(self, items: &[Item<'_>], to: &dyn Store) -> Result<Vec<Outcome>> {
+        let outcomes = self.check_tags(items, to)?;
+        let pending =
+            items.iter().zip(&outcomes).filter(|(_, outcome)| **outcome == Outcome::Copied);
+        let pending: Vec<&Item<'_>> = pending.map(|(item, _)| item).collect();
+
+        let mut plan = Plan::new(pending.iter().copied())?;
+        if pending.len() == 1 {
+            // Publishing stores the root. With several, all must have been accepted before any gets its tag.
+            plan.levels.pop_last();
+        }
+        for level in plan.levels.values_mut() {
+            level.sort_by_key(|node| (node.is_repeat, Reverse(node.descriptor.size)));
+            for nodes in level.chunk_by(|a, b| a.is_repeat == b.is_repeat) {
+                parallel::map(nodes, |node| self.transfer(node, to))?;
+            }
+        }
+        parallel::map(&pending, |item| {
+            let manifest = item.from.document(&item.root)?;
+            to.publish(&item.repository, item.tag.as_deref(), &item.root.bare(), manifest)
+        })?;
+        Ok(outcomes)
+    }
+
+    fn check_tags(self, items: &[Item<'_>], to: &dyn Store) -> Result<Vec<Outcome>> {
+        check_distinct(items)?;
+        let checked = parallel::map(items, |item| self.check_tag(item, to))?;
+        let mut conflicts = checked.iter().filter_map(|outcome| outcome.as_ref().err());
+        let Some(first) = conflicts.next() else {
+            return Ok(checked.into_iter().flatten().collect());
+        };
+        let mut error = Diagnostic::error(first);
+        error = conflicts.by_ref().take(9).fold(error, Diagnostic::with_note);
+        if let more @ 1.. = conflicts.count() {
+            error = error.with_note(format!("and so do {more} more tags"));
+        }
+        Err(error.with_help("nothing was written; use a new version, or overwrite with --force"))
+    }
+
+    /// The inner error describes a conflict.
+    fn check_tag(self, item: &Item<'_>, to: &dyn Store) -> Result<Result<Outcome, String>> {
+        let target = Repository::new(to, &item.repository);
+        let Some(tag) = &item.tag else { return Ok(Ok(Outcome::Copied)) };
+        let Some(there) = target.resolve(tag)? else { return Ok(Ok(Outcome::Copied)) };
+        if there.digest == item.root.digest {
+            return Ok(Ok(Outcome::Unchanged));
+        }
+        // Such a tag is a set of signatures, which grows. The larger set wins, as it loses none.
+        if attachments::is_legacy_tag(tag) {
+            let (ours, theirs) = (layers(item.from, &item.root)?, layers(target, &there)?);
+            if ours.is_subset(&theirs) {
+                return Ok(Ok(Outcome::Unchanged));
+            } else if ours.is_superset(&theirs) {
+                return Ok(Ok(Outcome::Copied));
+            }
+        }
+        if self.force {
+            return Ok(Ok(Outcome::Copied));
+        }
+        let (name, ours) = (target.describe(), item.root.digest);
+        Ok(Err(format!("{name}:{tag} already stands for {}, not for {ours}", there.digest)))
+    }
+
+    fn transfer(self, node: &Node<'_>, to: &dyn Store) -> Result<()> {
+        if to.has(node.repository, &node.descriptor)? {
+            return Ok(());
+        }
+        to.put(node.repository, &node.descriptor, &|| self.open(node))
+    }
+
+    pub(crate) fn open(self, node: &Node<'_>) -> Result<Chunks> {
+        let chunks = node.from.open(&node.descriptor)?;
+        let Some(progress) = self.progress else { return Ok(chunks) };
+        let label = format!("{:.12} {}", node.descriptor.digest.hex(), node.repository);
+        let mut advance = progress.start(&label, node.descriptor.size);
+        Ok(Box::new(chunks.inspect(move |chunk| {
+            advance(chunk.as_ref().map_or(0, |chunk| chunk.len() as u64));
+        })))
+    }
+}
+
+fn layers(from: Repository<'_>, manifest: &Descriptor) -> Result<HashSet<(Digest, Annotations)>> {
+    let layers = from.manifest(manifest)?.layers.into_iter();
+    Ok(layers.map(|layer| (layer.digest, layer.annotations)).collect())
+}
+
+fn check_distinct(items: &[Item<'_>]) -> Result<()> {
+    let mut taken = HashMap::new();
+    for item in items {
+        let Some(tag) = &item.tag else { continue };
+        let other = *taken.entry((&item.repository, tag)).or_insert(item);
+        if other.root.digest != item.root.digest {
+            let (first, second) = (other.from.describe(), item.from.describe());
+            return Err(Diagnostic::error(format!(
+                "two different things would both be named {}:{tag}",
+                item.repository
+            ))
+            .with_note(format!("{} of {first}", other.root.digest))
+            .with_note(format!("{} of {second}", item.root.digest))
+            .with_help("leave one of them out, or give it another tag"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! Writing a layout as a tar file.
+//!
+//! Manifests give the size of every blob, so each has its place in the file before any is fetched. Blobs are then
+//! written side by side, the bytes do not depend on which came first, and a second run finds what the first wrote.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use towline_diagnostic::{Diagnostic, Result};
+
+use super::archive::Archive;
+use super::{BLOB_FOLDER, Blobs, INDEX_FILE, Index, Layout, MARKER, MARKER_FILE};
+use crate::blob::{self, Chunks};
+use crate::plan::Plan;
+use crate::{Copier, Descriptor, Digest, Item, io_error, lock};
+
+const BLOCK: u64 = 512;
+const MAX_ARCHIVE_BYTES: u64 = 1 << 40;
+
+/// Copies the items into `FILE.partial`, which becomes `FILE` when it is whole. Returns its size.
+pub(crate) fn write(path: &Path, items: &[Item<'_>], copier: Copier<'_>) -> Result<u64> {
+    let plan = Plan::new(items)?;
+    let sizes = plan.contents().map(|node| (node.descriptor.digest, node.descriptor.size));
+    let (places, end) = place_blobs(sizes.collect());
+    if end > MAX_ARCHIVE_BYTES {
+        return Err(Diagnostic::error(format!("{} would be larger than 1 TiB", path.display())));
+    }
+    // Through a link, so that the link stays one.
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let partial = target.with_added_extension("partial");
+    let file = claim(&target, &partial).map_err(|error| io_error("write", path, &error))?;
+    let writer = Arc::new(Writer(Archive { path: partial.clone(), file: file.into(), places }));
+
+    let layout = Layout::new(path.display().to_string(), writer.clone(), Index::default());
+    copier.copy(items, &layout).map_err(|error| {
+        error.with_note(format!("the same command goes on from what is in {}", partial.display()))
+    })?;
+    let index = lock(&layout.index).to_bytes()?;
+    writer.finish(&index, end, &target).map_err(|error| io_error("write", path, &error))
+}
+
+/// The marker file comes first, then the blobs by digest. Returns where they end.
+fn place_blobs(sizes: BTreeMap<Digest, u64>) -> (HashMap<Digest, Range<u64>>, u64) {
+    let mut end = 2 * BLOCK;
+    let place = |(digest, size): (Digest, u64)| {
+        let start = end + BLOCK;
+        end = (start + size).next_multiple_of(BLOCK);
+        (digest, start..start + size)
+    };
+    (sizes.into_iter().map(place).collect(), end)
+}
+
+fn claim(target: &Path, partial: &PathBuf) -> io::Result<File> {
+    let is_odd = |path: &Path| fs::symlink_metadata(path).is_ok_and(|found| !found.is_file());
+    if is_odd(target) || is_odd(partial) {
+        return Err(io::Error::other("something that is no regular file has that name"));
+    }
+    target.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let file = File::options().read(true).write(true).create(true).truncate(false).open(partial)?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => Err(io::Error::other("another command is writing it")),
+        // A file system without locks is no reason to refuse.
+        Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
+    }
+}
+
+struct Writer(Archive);
+
+impl Writer {
+    /// Writes the header before a file's content, and the padding after it.
+    fn frame(&self, name: &str, place: &Range<u64>) -> io::Result<()> {
+        let mut header = tar::Header::new_ustar();
+        header.set_path(name)?;
+        header.set_entry_type(tar::EntryType::Regular);
+        header.set_size(place.end - place.start);
+        header.set_mode(0o644);
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_mtime(0);
+        header.set_cksum();
+        let padding = vec![0; (place.end.next_multiple_of(BLOCK) - place.end) as usize];
+        blob::write_at(&self.0.file, header.as_bytes(), place.start - BLOCK)?;
+        blob::write_at(&self.0.file, &padding, place.end)
+    }
+
+    /// Returns where the next entry starts.
+    fn write_file(&self, name: &str, bytes: &[u8], at: u64) -> io::Result<u64> {
+        let place = at + BLOCK..at + BLOCK + bytes.len() as u64;
+        blob::write_at(&self.0.file, bytes, place.start)?;
+        self.frame(name, &place)?;
+        Ok(place.end.next_multiple_of(BLOCK))
+    }
+
+    fn finish(&self, index: &[u8], blobs_end: u64, target: &Path) -> io::Result<u64> {
+        let Archive { path, file, places } = &self.0;
+        self.write_file(MARKER_FILE, MARKER, 0)?;
+        for (digest, place) in places {
+            self.frame(&format!("{BLOB_FOLDER}/{}", digest.hex()), place)?;
+        }
+        let end = self.write_file(INDEX_FILE, index, blobs_end)?;
+        // Cuts off what an earlier run left, then adds the two empty blocks that end a tar file.
+        file.set_len(end)?;
+        file.set_len(end + 2 * BLOCK)?;
+        if let Ok(replaced) = fs::metadata(target) {
+            file.set_permissions(replaced.permissions())?;
+            // Else a power cut could leave a hollow file where a good one was.
+            file.sync_data()?;
+        }
+        fs::rename(path, target)?;
+        Ok(end + 2 * BLOCK)
+    }
+
+    /// Until the end, a blob's header is its digest: the sign that all of it was written.
+    fn is_marked(&self, digest: Digest, place: &Range<u64>) -> Result<bool> {
+        let mark = digest.hex();
+        let start = place.start - BLOCK;
+        Ok(blob::collect(self.0.read(start..start + mark.len() as u64))? == mark)
+    }
+}
+
+impl Blobs for Writer {
+    fn get(&self, digest: Digest) -> Result<Option<(u64, Chunks)>> {
+        match self.0.places.get(&digest) {
+            Some(place) if self.is_marked(digest, place)? => self.0.get(digest),
+            _ => Ok(None),
+        }
+    }
+
+    fn put(&self, descriptor: &Descriptor, chunks: Chunks) -> Result<()> {
+        let Archive { path, file, places } = &self.0;
+        let failed = |error| io_error("write", path, &error);
+        let place = places.get(&descriptor.digest);
+        let place = place.ok_or_else(|| failed(io::Error::other("a blob has no place in it")))?;
+        let mut offset = place.start;
+        for chunk in chunks {
+            let chunk = chunk?;
+            blob::write_at(file, &chunk, offset).map_err(failed)?;
+            offset += chunk.len() as u64;
+        }
+        blob::write_at(file, descriptor.digest.hex().as_bytes(), place.start - BLOCK)
+            .map_err(failed)
+    }
+
+    fn list(&self) -> Result<Vec<Digest>> {
+        self.0.list()
+    }
+}

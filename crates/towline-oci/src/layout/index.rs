@@ -1,0 +1,93 @@
+//! The names in index.json.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use bytes::Bytes;
+use oci_client::annotations::ORG_OPENCONTAINERS_IMAGE_REF_NAME as REF_NAME;
+use towline_diagnostic::{Diagnostic, Result};
+
+use crate::manifest::Manifest;
+use crate::{Descriptor, Digest, printable};
+
+/// `REPOSITORY:TAG`, or a tag alone.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name {
+    pub repository: String,
+    pub tag: String,
+}
+
+impl Name {
+    pub fn new(repository: impl Into<String>, tag: impl Into<String>) -> Self {
+        Self { repository: repository.into(), tag: tag.into() }
+    }
+
+    /// The name that an entry of an index gives itself.
+    pub(crate) fn of(entry: &Descriptor) -> Option<Self> {
+        let text = entry.annotation(REF_NAME)?;
+        let parts = text.rsplit_once(':').filter(|(repository, _)| !repository.is_empty());
+        let (repository, tag) = parts.unwrap_or(("", text));
+        Some(Self::new(repository, tag))
+    }
+
+    /// An entry of an index that has this name.
+    pub(crate) fn entry(&self, descriptor: Descriptor) -> Descriptor {
+        descriptor.annotated(REF_NAME, self.to_string())
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let colon = if self.repository.is_empty() { "" } else { ":" };
+        write!(f, "{}{colon}{}", self.repository, self.tag)
+    }
+}
+
+/// Sorted, so that its bytes do not depend on the order of insertion.
+#[derive(Clone, Default)]
+pub(super) struct Index {
+    named: BTreeMap<Name, Descriptor>,
+    /// Referrers, and images known only by digest.
+    unnamed: BTreeMap<Digest, Descriptor>,
+    /// What has lost its name to something else.
+    pub(super) replaced: Vec<Descriptor>,
+}
+
+impl Index {
+    pub(super) fn parse(bytes: &[u8], layout: &str) -> Result<Self> {
+        let what = format!("the index of {layout}");
+        let mut index = Self::default();
+        for entry in Manifest::parse(bytes, &what)?.manifests.unwrap_or_default() {
+            index.insert(Name::of(&entry), entry);
+        }
+        match index.replaced.first().and_then(Name::of) {
+            Some(name) => Err(Diagnostic::error(format!(
+                "{what} gives the name `{}` to two manifests",
+                printable(&name.to_string())
+            ))),
+            None => Ok(index),
+        }
+    }
+
+    pub(super) fn to_bytes(&self) -> Result<Bytes> {
+        Manifest::index(self.entries().map(|(_, entry)| entry.clone()).collect()).to_bytes()
+    }
+
+    pub(super) fn insert(&mut self, name: Option<Name>, descriptor: Descriptor) {
+        let digest = descriptor.digest;
+        let before = match name {
+            Some(name) => self.named.insert(name.clone(), name.entry(descriptor)),
+            None => self.unnamed.insert(digest, descriptor),
+        };
+        self.replaced.extend(before.filter(|before| before.digest != digest));
+    }
+
+    pub(super) fn get(&self, name: &Name) -> Option<&Descriptor> {
+        self.named.get(name)
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = (Option<&Name>, &Descriptor)> {
+        let named = self.named.iter().map(|(name, entry)| (Some(name), entry));
+        named.chain(self.unnamed.values().map(|entry| (None, entry)))
+    }
+}

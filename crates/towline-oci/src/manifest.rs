@@ -1,0 +1,189 @@
+//! Descriptors, and as much of a manifest as it takes to follow its links.
+//!
+//! Others' manifests are only ever copied as bytes: writing one out again would change its digest.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use oci_client::manifest as media;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+use towline_diagnostic::{Diagnostic, Result};
+
+use crate::{Digest, printable};
+
+pub(crate) const OCI_MANIFEST: &str = media::OCI_IMAGE_MEDIA_TYPE;
+pub(crate) const OCI_INDEX: &str = media::OCI_IMAGE_INDEX_MEDIA_TYPE;
+pub(crate) const MANIFEST_TYPES: [&str; 4] = [
+    OCI_MANIFEST,
+    OCI_INDEX,
+    media::IMAGE_MANIFEST_MEDIA_TYPE,
+    media::IMAGE_MANIFEST_LIST_MEDIA_TYPE,
+];
+
+/// What the distribution specification asks every registry to accept.
+pub(crate) const MAX_MANIFEST_BYTES: u64 = 4 << 20;
+
+pub(crate) type Annotations = BTreeMap<String, String>;
+
+/// The address of a blob or a manifest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Descriptor {
+    #[serde(default)]
+    pub(crate) media_type: String,
+    pub digest: Digest,
+    pub size: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) artifact_type: Option<String>,
+    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) annotations: Annotations,
+    /// `platform`, `urls` and whatever else another program wrote.
+    #[serde(flatten)]
+    pub(crate) other: BTreeMap<String, Value>,
+    /// The content itself, for a manifest that was made here and that no store holds.
+    #[serde(skip)]
+    pub(crate) content: Option<Bytes>,
+}
+
+impl Descriptor {
+    pub(crate) fn new(media_type: &str, digest: Digest, size: u64) -> Self {
+        Self {
+            media_type: media_type.to_owned(),
+            digest,
+            size,
+            artifact_type: None,
+            annotations: Annotations::new(),
+            other: BTreeMap::new(),
+            content: None,
+        }
+    }
+
+    pub(crate) fn of(media_type: &str, bytes: &[u8]) -> Self {
+        Self::new(media_type, Digest::of(bytes), bytes.len() as u64)
+    }
+
+    /// Without what only concerns the place where it was listed.
+    pub(crate) fn bare(&self) -> Self {
+        Self {
+            content: self.content.clone(),
+            ..Self::new(&self.media_type, self.digest, self.size)
+        }
+    }
+
+    #[must_use]
+    pub(crate) fn annotated(mut self, key: &str, value: impl Into<String>) -> Self {
+        self.annotations.insert(key.to_owned(), value.into());
+        self
+    }
+
+    pub(crate) fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.get(key).map(String::as_str)
+    }
+
+    pub(crate) fn is_manifest(&self) -> bool {
+        MANIFEST_TYPES.contains(&self.media_type.as_str())
+    }
+
+    /// A layer that registries may not hold, as Windows base layers once were. Nodes fetch it from its `urls`.
+    pub(crate) fn is_foreign(&self) -> bool {
+        self.other.contains_key("urls")
+            && [".foreign.", ".nondistributable."].iter().any(|word| self.media_type.contains(word))
+    }
+}
+
+/// An image manifest or an index.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Manifest {
+    pub(crate) schema_version: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) media_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) artifact_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) config: Option<Descriptor>,
+    #[serde(deserialize_with = "nullable", skip_serializing_if = "Vec::is_empty")]
+    pub(crate) layers: Vec<Descriptor>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) manifests: Option<Vec<Descriptor>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) subject: Option<Descriptor>,
+    #[serde(deserialize_with = "nullable", skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) annotations: Annotations,
+}
+
+impl Manifest {
+    pub(crate) fn image(config: Descriptor, layers: Vec<Descriptor>) -> Self {
+        Self { config: Some(config), layers, ..Self::empty(OCI_MANIFEST) }
+    }
+
+    pub(crate) fn index(manifests: Vec<Descriptor>) -> Self {
+        Self { manifests: Some(manifests), ..Self::empty(OCI_INDEX) }
+    }
+
+    fn empty(media_type: &str) -> Self {
+        Self { schema_version: 2, media_type: Some(media_type.to_owned()), ..Self::default() }
+    }
+
+    /// `what` names the bytes in an error.
+    pub(crate) fn parse(bytes: &[u8], what: &str) -> Result<Self> {
+        let manifest: Self = parse_json(bytes, what)?;
+        match manifest.schema_version {
+            2 => Ok(manifest),
+            1 => Err(Diagnostic::error(format!("{what} is in Docker's retired schema 1"))
+                .with_help("build the image again, or convert it with a container runtime")),
+            _ => Err(Diagnostic::error(format!("{what} is neither an OCI manifest nor an index"))),
+        }
+    }
+
+    pub(crate) fn to_bytes(&self) -> Result<Bytes> {
+        to_json(self)
+    }
+
+    /// Early OCI manifests do not state their type.
+    pub(crate) fn kind(&self) -> &str {
+        let implied = if self.config.is_some() { OCI_MANIFEST } else { OCI_INDEX };
+        self.media_type.as_deref().unwrap_or(implied)
+    }
+
+    pub(crate) fn entries(&self) -> &[Descriptor] {
+        self.manifests.as_deref().unwrap_or_default()
+    }
+
+    /// What must be in a store before this manifest can be.
+    pub(crate) fn children(&self) -> impl Iterator<Item = &Descriptor> {
+        let all = self.config.iter().chain(&self.layers).chain(self.entries());
+        all.filter(|child| !child.is_foreign())
+    }
+
+    /// How a list of referrers shows the manifest that `descriptor` addresses.
+    pub(crate) fn as_referrer(&self, descriptor: &Descriptor) -> Descriptor {
+        let config_type = || self.config.as_ref().map(|config| config.media_type.clone());
+        Descriptor {
+            artifact_type: self.artifact_type.clone().or_else(config_type),
+            annotations: self.annotations.clone(),
+            ..descriptor.bare()
+        }
+    }
+}
+
+pub(crate) fn parse_json<T: serde::de::DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T> {
+    serde_json::from_slice(bytes).map_err(|error| {
+        Diagnostic::error(format!("cannot read {what}: {}", printable(&error.to_string())))
+    })
+}
+
+pub(crate) fn to_json(value: &impl Serialize) -> Result<Bytes> {
+    let written = serde_json::to_vec(value);
+    written
+        .map(Bytes::from)
+        .map_err(|error| Diagnostic::error(format!("cannot write JSON: {error}")))
+}
+
+/// Go writes an empty list or map as `null`.
+fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}

@@ -1,0 +1,111 @@
+//! Everything below some manifests, in an order in which it can be stored.
+
+use std::collections::{BTreeMap, HashMap};
+
+use towline_diagnostic::{Diagnostic, Result};
+
+use crate::{Descriptor, Digest, Name, Repository};
+
+/// Indexes within indexes. A bundle of multi-platform images has three levels.
+pub(crate) const MAX_DEPTH: usize = 8;
+const MAX_NODES: usize = 500_000;
+const MAX_BLOB_BYTES: u64 = 64 << 30;
+
+/// A manifest to copy with all that it links to, and the name that it gets.
+#[derive(Clone)]
+pub struct Item<'a> {
+    pub from: Repository<'a>,
+    pub root: Descriptor,
+    pub repository: String,
+    pub tag: Option<String>,
+}
+
+impl<'a> Item<'a> {
+    pub(crate) fn unnamed(from: Repository<'a>, root: &Descriptor) -> Self {
+        Self { from, root: root.bare(), repository: String::new(), tag: None }
+    }
+
+    pub fn named(from: Repository<'a>, root: &Descriptor, name: Name) -> Self {
+        Self { repository: name.repository, tag: Some(name.tag), ..Self::unnamed(from, root) }
+    }
+}
+
+/// One blob or manifest, on its way into one repository.
+pub(crate) struct Node<'a> {
+    pub(crate) descriptor: Descriptor,
+    pub(crate) from: Repository<'a>,
+    pub(crate) repository: &'a str,
+    /// An earlier node has the same content, so a registry can mount it.
+    pub(crate) is_repeat: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Plan<'a> {
+    /// By height, blobs first: a node links only to nodes of earlier levels.
+    pub(crate) levels: BTreeMap<usize, Vec<Node<'a>>>,
+    heights: HashMap<(&'a str, Digest, bool), usize>,
+    /// Content is read from where it was first seen. So an index may gather manifests of earlier items' stores.
+    first_seen: HashMap<Digest, (Repository<'a>, Descriptor)>,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(items: impl IntoIterator<Item = &'a Item<'a>>) -> Result<Self> {
+        let mut plan = Self::default();
+        for item in items {
+            plan.visit(item.from, &item.repository, &item.root, 0)?;
+        }
+        Ok(plan)
+    }
+
+    /// Each content once.
+    pub(crate) fn contents(&self) -> impl Iterator<Item = &Node<'a>> {
+        self.levels.values().flatten().filter(|node| !node.is_repeat)
+    }
+
+    /// Returns the height.
+    fn visit(
+        &mut self,
+        from: Repository<'a>,
+        repository: &'a str,
+        descriptor: &Descriptor,
+        depth: usize,
+    ) -> Result<usize> {
+        let (digest, is_manifest) = (descriptor.digest, descriptor.is_manifest());
+        let is_repeat = self.first_seen.contains_key(&digest);
+        let (from, first) =
+            self.first_seen.entry(digest).or_insert_with(|| (from, descriptor.bare())).clone();
+        let fault = match () {
+            () if first.size != descriptor.size => Some("is listed with two sizes".to_owned()),
+            () if descriptor.size > MAX_BLOB_BYTES => {
+                Some(format!("is larger than the limit of {} GiB", MAX_BLOB_BYTES >> 30))
+            }
+            () if depth > MAX_DEPTH => Some(format!("lies below more than {MAX_DEPTH} manifests")),
+            () if self.heights.len() >= MAX_NODES => {
+                Some(format!("is past the limit of {MAX_NODES} blobs in one copy"))
+            }
+            () => None,
+        };
+        if let Some(fault) = fault {
+            return Err(Diagnostic::error(format!("{digest} in {} {fault}", from.describe())));
+        }
+        if let Some(height) = self.heights.get(&(repository, digest, is_manifest)) {
+            return Ok(*height);
+        }
+
+        let descriptor = Descriptor { content: first.content, ..descriptor.bare() };
+        let mut height = usize::from(is_manifest);
+        if is_manifest {
+            for child in from.manifest(&descriptor)?.children() {
+                height = height.max(1 + self.visit(from, repository, child, depth + 1)?);
+            }
+        }
+        self.heights.insert((repository, digest, is_manifest), height);
+        self.levels.entry(height).or_default().push(Node {
+            descriptor,
+            from,
+            repository,
+            is_repeat,
+        });
+        Ok(height)
+    }
+}

@@ -1,0 +1,138 @@
+//! Finding a registry's credential where Helm and Docker keep it.
+
+use std::fmt;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use docker_credential::{CredentialRetrievalError as Fault, DockerCredential};
+use serde_json::{Value, json};
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_images::DOCKER_HUB;
+
+use super::Settings;
+use crate::{io_error, printable};
+
+/// Prints whose it is and where it came from, never the secret.
+#[derive(Clone)]
+pub struct Credential {
+    pub(super) secret: Secret,
+    origin: String,
+}
+
+#[derive(Clone)]
+pub(super) enum Secret {
+    Password {
+        username: String,
+        password: String,
+    },
+    /// An OAuth refresh token.
+    IdentityToken(String),
+}
+
+impl Credential {
+    /// As with Helm, a password without a user name is an identity token.
+    pub fn new(username: String, password: String, origin: String) -> Self {
+        let secret = match username.as_str() {
+            "" => Secret::IdentityToken(password),
+            _ => Secret::Password { username, password },
+        };
+        Self { secret, origin }
+    }
+}
+
+impl fmt::Display for Credential {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.secret {
+            Secret::Password { username, .. } => {
+                write!(f, "the password of `{}`", printable(username))
+            }
+            Secret::IdentityToken(_) => f.write_str("the identity token"),
+        }?;
+        write!(f, " from {}", self.origin)
+    }
+}
+
+pub(super) fn find(host: &str, settings: &Settings) -> Result<Option<Credential>> {
+    let in_files = settings.credential_files.iter().map(|file| find_in_file(host, file));
+    let mut all = std::iter::once(Ok(settings.credential.clone())).chain(in_files);
+    all.find_map(Result::transpose).transpose()
+}
+
+fn find_in_file(host: &str, file: &Path) -> Result<Option<Credential>> {
+    let config = read_config(file)?;
+    let names: &[&str] = match host {
+        DOCKER_HUB => {
+            &["https://index.docker.io/v1/", DOCKER_HUB, "index.docker.io", "registry-1.docker.io"]
+        }
+        _ => &[host],
+    };
+    // One section at a time, since `docker_credential` would prefer `auths` to `credsStore`.
+    for section in ["credHelpers", "credsStore", "auths"] {
+        if config[section].is_null() || config[section] == "" {
+            continue;
+        }
+        let alone = json!({section: config[section]}).to_string();
+        let origin = format!("{section} in {}", file.display());
+        for name in names {
+            let (username, password) =
+                match docker_credential::get_credential_from_reader(alone.as_bytes(), name) {
+                    Ok(DockerCredential::UsernamePassword(username, password)) => {
+                        (username, password)
+                    }
+                    Ok(DockerCredential::IdentityToken(token)) => (String::new(), token),
+                    Err(fault) => match explain(&fault) {
+                        None => continue,
+                        Some(cause) => return Err(unusable(host, &origin, &cause)),
+                    },
+                };
+            if !password.is_empty() {
+                return Ok(Some(Credential::new(username, password, origin)));
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn read_config(file: &Path) -> Result<Value> {
+    let source = match std::fs::read(file) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(Value::Null);
+        }
+        Err(error) => return Err(io_error("read", file, &error)),
+        Ok(bytes) => Source::decode("", bytes),
+    };
+    // No snippet is shown, as it would be a line of passwords.
+    let invalid =
+        |cause: String| Diagnostic::error(format!("{} is not JSON: {cause}", file.display()));
+    let source = source.map_err(|_| invalid("it is not text".to_owned()))?;
+    let mut config: Value = match source.text().trim() {
+        "" => Value::Null,
+        _ => serde_json::from_str(source.text()).map_err(|error| invalid(error.to_string()))?,
+    };
+    // Docker leaves empty fields behind, which mean nothing.
+    let entries = config.get_mut("auths").and_then(Value::as_object_mut).into_iter().flatten();
+    for entry in entries.filter_map(|(_, entry)| entry.as_object_mut()) {
+        entry.retain(|_, value| value != "");
+    }
+    Ok(config)
+}
+
+/// `None` if the section merely has nothing for the host.
+fn explain(fault: &Fault) -> Option<String> {
+    match fault {
+        Fault::NoCredentialConfigured => None,
+        Fault::HelperFailure { stdout, .. } if stdout.contains("credentials not found") => None,
+        Fault::HelperFailure { helper, stderr, .. } => {
+            Some(format!("the helper {} failed: {}", printable(helper), printable(stderr)))
+        }
+        Fault::HelperCommunicationError => {
+            Some("its docker-credential-* program cannot be run".to_owned())
+        }
+        other => Some(other.to_string().to_lowercase()),
+    }
+}
+
+fn unusable(host: &str, origin: &str, cause: &str) -> Diagnostic {
+    Diagnostic::error(format!("cannot get the login for {host} from {origin}: {cause}"))
+        .with_help("mend that entry, or give --username and --password")
+}

@@ -1,0 +1,296 @@
+//! A registry as a store.
+//!
+//! Media types, annotations and replies are `oci-client`'s. The requests are made beside its `Client`, which cannot
+//! present a client certificate or use an identity token, and hides the headers that retries and mounts depend on.
+
+mod auth;
+mod credentials;
+mod download;
+mod failure;
+mod tls;
+mod transport;
+mod upload;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+pub use credentials::Credential;
+use oci_client::client::TagResponse;
+use reqwest::{Method, StatusCode, Url};
+pub use tls::Tls;
+use towline_diagnostic::{Diagnostic, Result};
+use transport::{Reply, Request, Transport};
+
+use crate::blob::{self, Chunks, Opener};
+use crate::manifest::{MANIFEST_TYPES, MAX_MANIFEST_BYTES, Manifest, OCI_INDEX, parse_json};
+use crate::{Descriptor, Digest, Repository, Store, attachments, lock, printable};
+
+/// Of one list of tags or referrers.
+const MAX_PAGES: usize = 1000;
+const MAX_LIST_BYTES: usize = 64 << 20;
+const MAX_CACHE_BYTES: usize = 16 << 20;
+
+/// How to reach a registry.
+#[derive(Clone)]
+pub struct Settings {
+    pub plain_http: bool,
+    pub tls: Tls,
+    /// Comes before those in the files.
+    pub credential: Option<Credential>,
+    /// In Docker's format; the first that knows the registry counts.
+    pub credential_files: Vec<PathBuf>,
+    /// How long a connection may make no progress.
+    pub timeout: Duration,
+    pub retries: u32,
+}
+
+/// What tokens are asked for. Some registries refuse a token for pulling from a repository that does not exist yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Pull,
+    Push,
+}
+
+pub struct Registry {
+    transport: Arc<Transport>,
+    /// Manifests are read several times in one copy, and some registries count each download.
+    manifests: Mutex<Cache>,
+    /// A repository that is known to hold each blob, from which it can be mounted.
+    holders: Mutex<HashMap<Digest, String>>,
+    /// Held while a list of referrers is read, extended and written back.
+    referrers_update: Mutex<()>,
+}
+
+#[derive(Default)]
+struct Cache {
+    by_digest: HashMap<Digest, Bytes>,
+    bytes: usize,
+}
+
+impl Registry {
+    /// Makes no connection yet.
+    pub fn new(host: &str, settings: Settings, access: Access) -> Result<Self> {
+        Ok(Self {
+            transport: Arc::new(Transport::new(host, settings, access)?),
+            manifests: Mutex::default(),
+            holders: Mutex::default(),
+            referrers_update: Mutex::default(),
+        })
+    }
+
+    fn manifest_request(&self, method: Method, repository: &str, version: &str) -> Request {
+        let request = self.transport.request(method, repository, &format!("manifests/{version}"));
+        request.header("accept", MANIFEST_TYPES.join(", "))
+    }
+
+    fn fetch_manifest(&self, repository: &str, version: &str) -> Result<Option<Reply>> {
+        let request = self.manifest_request(Method::GET, repository, version);
+        let reply = self.transport.call(&request.accepting(&[StatusCode::NOT_FOUND]))?;
+        if reply.status == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        let mut cache = lock(&self.manifests);
+        if cache.bytes < MAX_CACHE_BYTES {
+            cache.bytes += reply.body.len();
+            cache.by_digest.insert(Digest::of(&reply.body), reply.body.clone());
+        }
+        Ok(Some(reply))
+    }
+
+    /// Every page of a list; `None` if the first has one of the `absent` statuses.
+    fn pages(&self, first: Request, absent: &'static [StatusCode]) -> Result<Option<Vec<Bytes>>> {
+        let (mut pages, mut bytes) = (Vec::new(), 0);
+        let mut request = first.clone().accepting(absent);
+        while pages.len() < MAX_PAGES && bytes < MAX_LIST_BYTES {
+            let reply = self.transport.call(&request)?;
+            if !reply.status.is_success() {
+                return Ok(None);
+            }
+            let next = next_page(&reply);
+            bytes += reply.body.len();
+            pages.push(reply.body);
+            let Some(url) = next else { return Ok(Some(pages)) };
+            request = Request { url, ..first.clone() };
+        }
+        Err(Diagnostic::error(format!(
+            "{first} goes on for more than {MAX_PAGES} pages or {} MiB",
+            MAX_LIST_BYTES >> 20
+        )))
+    }
+
+    /// `None` if the registry has no referrers API. Each says so in its own way.
+    fn referrers_by_api(
+        &self,
+        repository: &str,
+        subject: Digest,
+    ) -> Result<Option<Vec<Descriptor>>> {
+        const ABSENT: &[StatusCode] = &[
+            StatusCode::BAD_REQUEST,
+            StatusCode::FORBIDDEN,
+            StatusCode::NOT_FOUND,
+            StatusCode::METHOD_NOT_ALLOWED,
+            StatusCode::NOT_ACCEPTABLE,
+        ];
+        let request =
+            self.transport.request(Method::GET, repository, &format!("referrers/{subject}"));
+        let pages = self.pages(request.header("accept", OCI_INDEX), ABSENT)?;
+        let entries = |page: &Bytes| Some(Manifest::parse(page, "").ok()?.entries().to_vec());
+        let lists = pages.and_then(|pages| pages.iter().map(entries).collect::<Option<Vec<_>>>());
+        Ok(lists.map(|lists| lists.concat()))
+    }
+
+    fn put_manifest(
+        &self,
+        repository: &str,
+        version: &str,
+        media_type: &str,
+        body: Bytes,
+    ) -> Result<Reply> {
+        let digest = Digest::of(&body);
+        let request =
+            self.transport.request(Method::PUT, repository, &format!("manifests/{version}"));
+        let reply = self.transport.call(&request.body(media_type, body))?;
+        match reply.stated_digest() {
+            Some(stored) if stored != digest => Err(Diagnostic::error(format!(
+                "{} rewrote the manifest {digest}, and stored it as {stored}",
+                self.describe(repository)
+            ))
+            .with_note("signatures and pinned references would no longer match it")),
+            _ => Ok(reply),
+        }
+    }
+
+    fn list_referrer(&self, repository: &str, subject: Digest, referrer: Descriptor) -> Result<()> {
+        let _update = lock(&self.referrers_update);
+        if self.referrers_by_api(repository, subject)?.is_some() {
+            return Ok(());
+        }
+        let mut listed = attachments::listed_under_tag(Repository::new(self, repository), subject)?;
+        if listed.iter().all(|entry| entry.digest != referrer.digest) {
+            listed.push(referrer);
+            listed.sort_by_key(|entry| entry.digest);
+            let (tag, index) = (attachments::referrers_tag(subject), Manifest::index(listed));
+            self.put_manifest(repository, &tag, OCI_INDEX, index.to_bytes()?)?;
+        }
+        Ok(())
+    }
+
+    fn note_holder(&self, repository: &str, descriptor: &Descriptor) {
+        lock(&self.holders).insert(descriptor.digest, repository.to_owned());
+    }
+}
+
+/// From `Link: <URL>; rel="next"`.
+fn next_page(reply: &Reply) -> Option<Url> {
+    let link = reply.header("link")?.split('<').find(|link| {
+        link.split_once('>').is_some_and(|(_, parameters)| parameters.contains("next"))
+    })?;
+    reply.url.join(link.split_once('>')?.0).ok()
+}
+
+impl Store for Registry {
+    fn describe(&self, repository: &str) -> String {
+        format!("{}/{repository}", self.transport.host)
+    }
+
+    fn resolve(&self, repository: &str, version: &str) -> Result<Option<Descriptor>> {
+        let asked = version.contains(':').then(|| version.parse::<Digest>()).transpose()?;
+        let Some(reply) = self.fetch_manifest(repository, version)? else { return Ok(None) };
+        let what = format!("the manifest of {}:{version}", self.describe(repository));
+        let manifest = Manifest::parse(&reply.body, &what)?;
+        let found = Descriptor::of(manifest.kind(), &reply.body);
+        match asked.or(reply.stated_digest()) {
+            Some(expected) if expected != found.digest => Err(Diagnostic::error(format!(
+                "{what} is corrupt: it should have the digest {expected}, but has {}",
+                found.digest
+            ))),
+            _ if !found.is_manifest() => Err(Diagnostic::error(format!(
+                "{what} has the unknown type {}",
+                printable(&found.media_type)
+            ))),
+            _ => Ok(Some(found)),
+        }
+    }
+
+    fn tags(&self, repository: &str) -> Result<Vec<String>> {
+        let request = self.transport.request(Method::GET, repository, "tags/list");
+        let what = format!("the tags of {}", self.describe(repository));
+        let mut tags = Vec::new();
+        for page in self.pages(request, &[StatusCode::NOT_FOUND])?.unwrap_or_default() {
+            tags.extend(parse_json::<TagResponse>(&page, &what)?.tags);
+        }
+        Ok(tags)
+    }
+
+    fn referrers(&self, repository: &str, subject: Digest) -> Result<Vec<Descriptor>> {
+        match self.referrers_by_api(repository, subject)? {
+            Some(referrers) if !referrers.is_empty() => Ok(referrers),
+            // A registry that gains the API does not always take over the lists that clients kept.
+            _ => attachments::listed_under_tag(Repository::new(self, repository), subject),
+        }
+    }
+
+    fn open(&self, repository: &str, descriptor: &Descriptor) -> Result<Chunks> {
+        let digest = descriptor.digest;
+        if !descriptor.is_manifest() || descriptor.size > MAX_MANIFEST_BYTES {
+            let request =
+                self.transport.request(Method::GET, repository, &format!("blobs/{digest}"));
+            return Ok(download::start(self.transport.clone(), request, descriptor.size));
+        }
+        if let Some(cached) = lock(&self.manifests).by_digest.get(&digest) {
+            return Ok(blob::whole(cached.clone()));
+        }
+        let reply = self.fetch_manifest(repository, &digest.to_string())?;
+        reply.map(|reply| blob::whole(reply.body)).ok_or_else(|| {
+            Diagnostic::error(format!("{} lacks the manifest {digest}", self.describe(repository)))
+                .with_help(
+                    "if it holds only some of an image's platforms, name those with --platform",
+                )
+        })
+    }
+
+    fn has(&self, repository: &str, descriptor: &Descriptor) -> Result<bool> {
+        let digest = descriptor.digest;
+        let request = if descriptor.is_manifest() {
+            self.manifest_request(Method::HEAD, repository, &digest.to_string())
+        } else {
+            self.transport.request(Method::HEAD, repository, &format!("blobs/{digest}"))
+        };
+        let reply = self.transport.call(&request.accepting(&[StatusCode::NOT_FOUND]))?;
+        if reply.status.is_success() {
+            self.note_holder(repository, descriptor);
+        }
+        Ok(reply.status.is_success())
+    }
+
+    fn put(&self, repository: &str, descriptor: &Descriptor, content: Opener<'_>) -> Result<()> {
+        if descriptor.is_manifest() {
+            let (version, body) = (descriptor.digest.to_string(), blob::collect(content()?)?);
+            return self.put_manifest(repository, &version, &descriptor.media_type, body).map(drop);
+        }
+        let holder = lock(&self.holders).get(&descriptor.digest).cloned();
+        upload::upload(&self.transport, repository, descriptor, holder.as_deref(), content)?;
+        self.note_holder(repository, descriptor);
+        Ok(())
+    }
+
+    fn publish(
+        &self,
+        repository: &str,
+        tag: Option<&str>,
+        descriptor: &Descriptor,
+        body: Bytes,
+    ) -> Result<()> {
+        let digest = descriptor.digest.to_string();
+        let manifest = Manifest::parse(&body, &format!("the manifest {digest}"))?;
+        if tag.is_some() || !self.has(repository, descriptor)? {
+            self.put_manifest(repository, tag.unwrap_or(&digest), &descriptor.media_type, body)?;
+        }
+        manifest.subject.as_ref().map_or(Ok(()), |subject| {
+            self.list_referrer(repository, subject.digest, manifest.as_referrer(descriptor))
+        })
+    }
+}

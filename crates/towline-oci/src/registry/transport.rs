@@ -1,0 +1,282 @@
+//! Requests to one registry: logging in, redirects, time-outs and retries.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bytes::Bytes;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
+use tokio::runtime::Runtime;
+use towline_diagnostic::{Diagnostic, Result};
+use towline_images::DOCKER_HUB;
+
+use super::auth::Login;
+use super::failure::{Failure, with_retries};
+use super::{Access, Settings};
+use crate::Digest;
+use crate::manifest::MAX_MANIFEST_BYTES;
+
+const MAX_REDIRECTS: usize = 10;
+
+#[derive(Clone)]
+pub(super) struct Request {
+    pub(super) method: Method,
+    pub(super) url: Url,
+    /// What a token must allow. None for a request that logs in by itself.
+    pub(super) scopes: Vec<String>,
+    pub(super) headers: Vec<(&'static str, String)>,
+    pub(super) body: Bytes,
+    /// Statuses that are an answer, though no success.
+    pub(super) accepted: &'static [StatusCode],
+}
+
+impl Request {
+    pub(super) fn new(method: Method, url: Url) -> Self {
+        Self { method, url, scopes: vec![], headers: vec![], body: Bytes::new(), accepted: &[] }
+    }
+
+    pub(super) fn header(mut self, name: &'static str, value: impl Into<String>) -> Self {
+        self.headers.push((name, value.into()));
+        self
+    }
+
+    pub(super) fn body(self, media_type: &str, body: Bytes) -> Self {
+        Self { body, ..self }.header("content-type", media_type)
+    }
+
+    pub(super) fn accepting(self, accepted: &'static [StatusCode]) -> Self {
+        Self { accepted, ..self }
+    }
+}
+
+/// Without the query, which holds the signature of a storage URL.
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let origin = self.url.origin().ascii_serialization();
+        write!(f, "{} {origin}{}", self.method, self.url.path())
+    }
+}
+
+/// A response that was read to its end.
+pub(super) struct Reply {
+    pub(super) status: StatusCode,
+    pub(super) url: Url,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Bytes,
+}
+
+impl Reply {
+    pub(super) fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    pub(super) fn stated_digest(&self) -> Option<Digest> {
+        self.header("docker-content-digest")?.parse().ok()
+    }
+}
+
+pub(super) struct Transport {
+    pub(super) host: String,
+    pub(super) settings: Settings,
+    pub(super) runtime: &'static Runtime,
+    base: Url,
+    access: Access,
+    client: Client,
+    login: Login,
+    has_answered: AtomicBool,
+}
+
+impl Transport {
+    pub(super) fn new(host: &str, settings: Settings, access: Access) -> Result<Self> {
+        let unusable = |cause: &dyn fmt::Display| {
+            Diagnostic::error(format!("cannot set up a connection to {host}: {cause}"))
+        };
+        let scheme = if settings.plain_http { "http" } else { "https" };
+        let address = if host == DOCKER_HUB { "registry-1.docker.io" } else { host };
+        let base =
+            Url::parse(&format!("{scheme}://{address}/")).map_err(|error| unusable(&error))?;
+        let mut builder = Client::builder()
+            .user_agent(concat!("towline/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .tls_backend_preconfigured(settings.tls.client_config()?);
+        if is_loopback(&base) {
+            builder = builder.no_proxy();
+        }
+        Ok(Self {
+            host: host.to_owned(),
+            client: builder.build().map_err(|error| unusable(&error))?,
+            runtime: runtime().map_err(|error| unusable(&error))?,
+            login: Login::default(),
+            has_answered: AtomicBool::new(false),
+            settings,
+            base,
+            access,
+        })
+    }
+
+    /// A request for `/v2/REPOSITORY/PATH`.
+    pub(super) fn request(&self, method: Method, repository: &str, path: &str) -> Request {
+        let mut url = self.base.clone();
+        url.set_path(&format!("/v2/{repository}/{path}"));
+        let actions = if self.access == Access::Push { "pull,push" } else { "pull" };
+        Request {
+            scopes: vec![format!("repository:{repository}:{actions}")],
+            ..Request::new(method, url)
+        }
+    }
+
+    /// Makes a request whose reply is small, again if need be.
+    pub(super) fn call(&self, request: &Request) -> Result<Reply> {
+        with_retries(self.settings.retries, || self.call_once(request))
+    }
+
+    pub(super) fn call_once(&self, request: &Request) -> Result<Reply, Failure> {
+        self.read(request, self.send(request)?)
+    }
+
+    /// One attempt, up to the headers of a response that is a success or accepted.
+    pub(super) fn send(&self, request: &Request) -> Result<Response, Failure> {
+        let authorization = self.authorization(request)?;
+        let mut response = self.follow(request, authorization.as_ref())?;
+        // Only the registry itself may ask for a login, not a place that it redirects to.
+        if response.status() == StatusCode::UNAUTHORIZED
+            && !request.scopes.is_empty()
+            && self.is_own(response.url())
+        {
+            let challenge = self.read(request, response)?;
+            self.login.challenged(&challenge.headers, authorization.as_ref());
+            response = self.follow(request, self.authorization(request)?.as_ref())?;
+        }
+        if response.status().is_success() || request.accepted.contains(&response.status()) {
+            return Ok(response);
+        }
+        Err(self.refusal(request, response))
+    }
+
+    pub(super) fn refusal(&self, request: &Request, response: Response) -> Failure {
+        let answered = Request { url: response.url().clone(), ..request.clone() };
+        match self.read(&answered, response) {
+            Ok(mut reply) => {
+                reply.body = self.login.without_secrets(&reply.body);
+                Failure::refusal(&answered, &reply, self.login.describe())
+            }
+            Err(failure) => failure,
+        }
+    }
+
+    pub(super) fn authorization(&self, request: &Request) -> Result<Option<HeaderValue>, Failure> {
+        if request.scopes.is_empty() || !self.is_own(&request.url) {
+            return Ok(None);
+        }
+        self.login.authorization(self, &request.scopes)
+    }
+
+    fn is_own(&self, url: &Url) -> bool {
+        url.origin() == self.base.origin()
+    }
+
+    fn follow(
+        &self,
+        request: &Request,
+        authorization: Option<&HeaderValue>,
+    ) -> Result<Response, Failure> {
+        let mut hop = request.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let is_same_origin = hop.url.origin() == request.url.origin();
+            let builder = self.build(&hop, authorization.filter(|_| is_same_origin))?;
+            let response = self.wait(&hop, || builder.body(hop.body.clone()).send())?;
+            self.has_answered.store(true, Ordering::Relaxed);
+            let location = response.headers().get("location").and_then(|to| to.to_str().ok());
+            let location = location.filter(|_| response.status().is_redirection());
+            let Some(url) = location.and_then(|to| hop.url.join(to).ok()) else {
+                return Ok(response);
+            };
+            if url.origin() != hop.url.origin() {
+                hop.headers.retain(|(name, _)| *name != AUTHORIZATION);
+                // The body of a login holds its secret.
+                if request.scopes.is_empty() && !request.body.is_empty() {
+                    return Ok(response);
+                }
+            }
+            hop.url = url;
+        }
+        Err(Diagnostic::error(format!("{request} is redirected more than {MAX_REDIRECTS} times"))
+            .into())
+    }
+
+    /// All of a request but its body.
+    pub(super) fn build(
+        &self,
+        request: &Request,
+        authorization: Option<&HeaderValue>,
+    ) -> Result<RequestBuilder> {
+        if request.url.scheme() != "https" && !self.settings.plain_http {
+            return Err(Diagnostic::error(format!(
+                "{} leads to {request}, without TLS",
+                self.host
+            ))
+            .with_help("behind a proxy, the registry must be told X-Forwarded-Proto: https"));
+        }
+        let mut builder = self.client.request(request.method.clone(), request.url.clone());
+        for (name, value) in &request.headers {
+            builder = builder.header(*name, value);
+        }
+        Ok(authorization
+            .into_iter()
+            .fold(builder, |builder, value| builder.header(AUTHORIZATION, value)))
+    }
+
+    /// Waits for one step of a request.
+    pub(super) fn wait<T, F: Future<Output = reqwest::Result<T>>>(
+        &self,
+        request: &Request,
+        step: impl FnOnce() -> F,
+    ) -> Result<T, Failure> {
+        let timeout = self.settings.timeout;
+        match self.runtime.block_on(async { tokio::time::timeout(timeout, step()).await }) {
+            Ok(result) => result.map_err(|error| self.network_failure(request, error)),
+            Err(_) => Err(Failure::stalled(request, timeout)),
+        }
+    }
+
+    pub(super) fn network_failure(&self, request: &Request, error: reqwest::Error) -> Failure {
+        Failure::network(request, &error.without_url(), self.has_answered.load(Ordering::Relaxed))
+    }
+
+    fn read(&self, request: &Request, mut response: Response) -> Result<Reply, Failure> {
+        let mut body = Vec::new();
+        while let Some(chunk) = self.wait(request, || response.chunk())? {
+            body.extend_from_slice(&chunk);
+            if body.len() as u64 > MAX_MANIFEST_BYTES {
+                let limit = MAX_MANIFEST_BYTES >> 20;
+                return Err(Diagnostic::error(format!(
+                    "the reply to {request} is larger than {limit} MiB"
+                ))
+                .into());
+            }
+        }
+        let (status, url) = (response.status(), response.url().clone());
+        Ok(Reply {
+            status,
+            url,
+            headers: std::mem::take(response.headers_mut()),
+            body: body.into(),
+        })
+    }
+}
+
+/// As in Go's clients, a proxy from the environment is not used for these.
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+/// Moves the bytes of every connection. Hashing and files stay on the threads that wait for it.
+fn runtime() -> Result<&'static Runtime, &'static std::io::Error> {
+    static RUNTIME: OnceLock<std::io::Result<Runtime>> = OnceLock::new();
+    let start =
+        || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    RUNTIME.get_or_init(start).as_ref()
+}

@@ -1,0 +1,100 @@
+//! What a path holds that could be pushed or served, as a layout.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use towline_chart::{Chart, MAX_CHART_BYTES, MAX_FILE_BYTES, Metadata};
+use towline_core::Host;
+use towline_diagnostic::Result;
+use towline_oci::Layout;
+use towline_oci::chart::{self, Stored};
+
+use crate::files::io_error;
+use crate::host::NativeHost;
+
+/// The layout's place in the folder that `build` writes.
+const LAYOUT_OF_A_BUILD: &str = "oci";
+
+pub(super) enum Cargo {
+    /// A folder, a tar file, or a bundle in either form.
+    Layout(PathBuf),
+    /// A .tgz or a folder.
+    Chart(PathBuf),
+}
+
+impl Cargo {
+    /// Goes by content, whatever the name ends in.
+    pub(super) fn at(path: &Path) -> Result<Self> {
+        if !path.is_dir() {
+            let mut start = Vec::new();
+            let read = File::open(path).and_then(|file| file.take(262).read_to_end(&mut start));
+            read.map_err(|error| io_error("read", path, &error))?;
+            let is_tar = start.get(257..) == Some(b"ustar");
+            return Ok(if is_tar { Self::Layout(path.into()) } else { Self::Chart(path.into()) });
+        }
+        let layout = [path.to_owned(), path.join(LAYOUT_OF_A_BUILD)]
+            .into_iter()
+            .find(|path| Layout::is_folder(path));
+        Ok(match layout {
+            Some(layout) if !path.join("Chart.yaml").exists() => Self::Layout(layout),
+            _ => Self::Chart(path.into()),
+        })
+    }
+
+    pub(super) fn open(&self) -> Result<Layout> {
+        match self {
+            Self::Layout(path) => Layout::open(path),
+            Self::Chart(path) => {
+                let layout = Layout::in_memory(path.display().to_string());
+                packaged(path)?.1.store(&layout, source_date_epoch()?)?;
+                Ok(layout)
+            }
+        }
+    }
+
+    /// The repository of what has only a tag and is no chart: the name of the file, as far as a registry takes it.
+    pub(super) fn fallback_name(&self) -> String {
+        let (Self::Layout(path) | Self::Chart(path)) = self;
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+        if towline_images::is_repository(&stem) { stem } else { "layout".to_owned() }
+    }
+}
+
+/// A folder is packaged. An archive keeps its bytes, and takes along the provenance file beside it.
+pub(super) fn packaged(path: &Path) -> Result<(Chart, chart::Chart)> {
+    if path.is_dir() {
+        let loaded = towline_core::chart::load(&NativeHost, path)?;
+        loaded.check_dependencies()?;
+        let archive = loaded.to_archive(source_date_epoch()?)?;
+        let artifact = chart::Chart::new(loaded.metadata().to_json(), archive)?;
+        return Ok((loaded, artifact));
+    }
+    let archive = NativeHost.read(path, MAX_CHART_BYTES)?;
+    let loaded = Chart::from_archive(&path.display().to_string(), &archive)?;
+    let mut artifact = chart::Chart::new(loaded.metadata().to_json(), archive)?;
+    let provenance = path.with_added_extension("prov");
+    if provenance.exists() {
+        artifact.provenance = Some(NativeHost.read(&provenance, MAX_FILE_BYTES)?);
+    }
+    Ok((loaded, artifact))
+}
+
+/// Puts a chart's archive into a layout as NAME:VERSION, with the manifest that `push` would give it.
+pub(crate) fn store_chart(
+    layout: &Layout,
+    metadata: &Metadata,
+    archive: Vec<u8>,
+) -> Result<Stored> {
+    chart::Chart::new(metadata.to_json(), archive)?.store(layout, source_date_epoch()?)
+}
+
+pub(super) fn source_date_epoch() -> Result<u64> {
+    let text = std::env::var("SOURCE_DATE_EPOCH").unwrap_or_default();
+    if text.is_empty() {
+        return Ok(0);
+    }
+    text.parse().map_err(|_| {
+        towline_diagnostic::Diagnostic::error("SOURCE_DATE_EPOCH is no number of seconds")
+    })
+}

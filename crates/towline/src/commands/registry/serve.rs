@@ -1,0 +1,102 @@
+//! `towline serve`
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use towline_core::Response;
+use towline_diagnostic::{Diagnostic, Result};
+use towline_oci::{Catalog, Content, Layout, Server};
+
+use super::cargo::Cargo;
+use crate::terminal;
+
+/// How many names are listed at the start.
+const MOST_LISTED: usize = 10;
+
+/// Serves a build, a chart or a bundle as a read-only registry
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  towline serve dist
+  helm install agent oci://localhost:5000/konnectivity-roma --plain-http")]
+pub(crate) struct Args {
+    /// The folder of `build`, an OCI layout, a chart's .tgz or folder, or a bundle
+    path: PathBuf,
+    /// HOST:PORT, a port on loopback, or :PORT for every interface; port 0 takes any that is free
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:5000")]
+    listen: String,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<Response> {
+        let cargo = Cargo::at(&self.path)?;
+        let (stamp, catalog) = (stamp(&cargo), catalog(&cargo)?);
+        let server = Server::bind(&match self.listen {
+            port if port.parse::<u16>().is_ok() => format!("127.0.0.1:{port}"),
+            port if port.starts_with(':') => format!("0.0.0.0{port}"),
+            address => address,
+        })?;
+        let address = server.address();
+        terminal::print(format!("Listening on http://{address}\n").as_bytes())?;
+        let host = match address.ip() {
+            ip if ip.is_unspecified() => format!("localhost:{}", address.port()),
+            _ => address.to_string(),
+        };
+        terminal::inform(&listing(&catalog, &host));
+        let current = Mutex::new((stamp, Arc::new(catalog)));
+        match server.run(Watched { cargo, current })? {}
+    }
+}
+
+fn listing(catalog: &Catalog, host: &str) -> String {
+    let mut names = catalog.names();
+    let lines = names.by_ref().take(MOST_LISTED).map(|name| format!("  oci://{host}/{name}\n"));
+    let mut text: String = lines.collect();
+    if let more @ 1.. = names.count() {
+        text += &format!("  and {more} more\n");
+    }
+    text + "Give Helm --plain-http. Stop with Ctrl-C."
+}
+
+fn catalog(cargo: &Cargo) -> Result<Catalog> {
+    Catalog::new(cargo.open()?, &cargo.fallback_name())
+}
+
+/// Changes whenever the file does that says what is served. A chart's folder has no such file, and is read once.
+type Stamp = Option<(SystemTime, u64)>;
+
+fn stamp(cargo: &Cargo) -> Stamp {
+    let file = match cargo {
+        Cargo::Layout(path) => Layout::index_file(path),
+        Cargo::Chart(path) => path.clone(),
+    };
+    let metadata = file.metadata().ok().filter(|metadata| metadata.is_file())?;
+    Some((metadata.modified().ok()?, metadata.len()))
+}
+
+struct Watched {
+    cargo: Cargo,
+    current: Mutex<(Stamp, Arc<Catalog>)>,
+}
+
+impl Content for Watched {
+    fn catalog(&self) -> Arc<Catalog> {
+        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        let stamp = stamp(&self.cargo);
+        if stamp.is_some() && stamp != current.0 {
+            current.0 = stamp;
+            match catalog(&self.cargo) {
+                Ok(catalog) => current.1 = Arc::new(catalog),
+                Err(error) => {
+                    self.report(&error.with_note("what was there before is still served"))
+                }
+            }
+        }
+        current.1.clone()
+    }
+
+    fn report(&self, error: &Diagnostic) {
+        terminal::report(error);
+    }
+}
