@@ -30,8 +30,12 @@ impl<'a> ApiServer<'a> {
 
     /// The Kubernetes version in its image's tag, as (major, minor).
     pub fn version(&self) -> Option<(u32, u32)> {
-        let tag = self.container.image()?.tag?;
-        let minor = tag.strip_prefix('v').unwrap_or(tag).strip_prefix("1.")?;
-        Some((1, minor.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?))
+        Some((1, minor_version(self.container.image()?.tag?)?))
     }
+}
+
+/// The 34 of `1.34`, `v1.34.3` or `v1.34.3-rke2r1`.
+pub(crate) fn minor_version(version: &str) -> Option<u32> {
+    let rest = version.strip_prefix('v').unwrap_or(version).strip_prefix("1.")?;
+    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }

@@ -3,18 +3,23 @@
 //! Objects stay untyped trees in which every value keeps its place. Internal to towline: nothing here is a stable API.
 
 mod api_server;
+mod draft;
 mod flags;
 mod image;
 mod invocation;
 mod manifests;
 mod mounts;
 mod object;
+pub mod placement;
 mod pod;
+mod reversible;
 mod rewrite;
+mod selector;
 mod shell;
 mod words;
 
 pub use api_server::{ApiServer, KUBE_APISERVER};
+pub use draft::Draft;
 pub use flags::{Flag, Form};
 pub use image::Image;
 pub use invocation::{Invocation, Program};
@@ -22,6 +27,8 @@ pub use manifests::Manifests;
 pub use mounts::{Backing, Mounted};
 pub use object::Object;
 pub use pod::{Container, Identity, Pod, Role};
+pub use reversible::Reversible;
+pub use selector::{Selector, label_key};
 pub use words::{Embedding, Slot, Word};
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use towline_diagnostic::Place;
 use towline_yaml::{Data, Node};
 
-use crate::Pod;
+use crate::{Manifests, Pod};
 
 /// One Kubernetes object: a whole document, or an item of a List. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -29,6 +29,23 @@ impl Object {
         path.iter().fold(&self.document, |list, at| items(list).get(*at).unwrap_or(list))
     }
 
+    /// The keys and indices that lead to it from the top of its document.
+    pub(crate) fn steps(&self) -> Vec<String> {
+        let steps = self.path.iter().enumerate().flat_map(|(depth, at)| {
+            let key = self.node_at(&self.path[..depth]).get("items").map(|_| "items".to_owned());
+            key.into_iter().chain([at.to_string()])
+        });
+        steps.collect()
+    }
+
+    /// Whether it was read as part of these manifests.
+    pub fn is_in(&self, manifests: &Manifests) -> bool {
+        manifests
+            .documents
+            .get(self.index)
+            .is_some_and(|document| Arc::ptr_eq(document, &self.document))
+    }
+
     /// Empty where there is none. The items of a `PodList` from the API server name none, and are Pods.
     pub fn kind(&self) -> &str {
         let of_list = || kind(self.node_at(self.path.split_last()?.1))?.strip_suffix("List");
@@ -46,6 +63,19 @@ impl Object {
 
     pub fn namespace(&self) -> Option<&str> {
         self.text(&["metadata", "namespace"]).filter(|namespace| !namespace.is_empty())
+    }
+
+    /// Whether it goes by `NAME`, `KIND/NAME` or `NAMESPACE/NAME`. A kind may be written as kubectl takes it.
+    pub fn is_called(&self, name: &str) -> bool {
+        let Some((scope, name)) = name.split_once('/') else { return self.name() == name };
+        let kind = match scope.strip_suffix(".apps").unwrap_or(scope) {
+            "ds" => "daemonset",
+            "deploy" => "deployment",
+            "sts" => "statefulset",
+            kind => kind.strip_suffix('s').unwrap_or(kind),
+        };
+        self.name() == name
+            && (self.kind().eq_ignore_ascii_case(kind) || self.namespace() == Some(scope))
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {

@@ -18,6 +18,24 @@ pub struct Spelling {
     text: String,
 }
 
+impl Spelling {
+    /// Whether it is about the value at this path, or one inside it.
+    pub fn lies_in(&self, path: &[String]) -> bool {
+        self.path.starts_with(path)
+    }
+
+    fn splice(&self, document: &Node) -> Option<Splice> {
+        let member = self.path.iter().try_fold(Member::document(document), |member, step| {
+            let is_step = |(index, inner): &(usize, Member<'_>)| {
+                inner.key.map_or(index.to_string() == *step, |key| key == step)
+            };
+            member.members().into_iter().enumerate().rfind(is_step).map(|(_, inner)| inner)
+        })?;
+        (fingerprint(text_of(&member)) == self.replaces)
+            .then(|| Splice(member.lead..reach(&member), self.text.clone()))
+    }
+}
+
 /// What turns the text of `restored` into that of `original`, two documents that mean the same.
 pub fn spellings(original: &Node, restored: &Node) -> Vec<Spelling> {
     let mut found = Vec::new();
@@ -72,24 +90,10 @@ fn fingerprint(text: &str) -> u32 {
     text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
-/// The text of `document`'s source with the spellings that still fit. `None` if they would change a meaning.
-pub fn respell(document: &Node, spellings: &[Spelling]) -> Option<String> {
-    let source = document.place.source();
-    let splice = |spelling: &Spelling| {
-        let member =
-            spelling.path.iter().try_fold(Member::document(document), |member, step| {
-                let members = member.members();
-                let item = step
-                    .parse()
-                    .ok()
-                    .and_then(|index: usize| members.get(index))
-                    .filter(|item| item.key.is_none());
-                item.or_else(|| members.iter().rfind(|entry| entry.key == Some(step))).copied()
-            })?;
-        (fingerprint(text_of(&member)) == spelling.replaces)
-            .then(|| Splice(member.lead..reach(&member), spelling.text.clone()))
-    };
-    let text = apply(source.text(), spellings.iter().filter_map(splice).collect())?;
+/// The source's text with those spellings of its documents that still fit. `None` if they would change a meaning.
+pub fn respell(source: &Source, spellings: &[(&Node, &Spelling)]) -> Option<String> {
+    let splices = spellings.iter().filter_map(|(document, spelling)| spelling.splice(document));
+    let text = apply(source.text(), splices.collect())?;
     let meaning =
         |source: &Source| Some(parse(source).ok()?.iter().map(Node::to_json).collect::<Vec<_>>());
     let is_same = meaning(&Source::new("", &text))? == meaning(source)?;

@@ -133,6 +133,13 @@ fn spellings_bring_back_what_an_undone_edit_does_not() {
     let document = |text: &str| parse(&Source::new("f", text)).unwrap().remove(0);
     let lost = spellings(&document(original), &document(&restored));
     assert_eq!(lost.len(), 4);
-    assert_eq!(respell(&document(&restored), &lost).unwrap(), original);
-    assert_eq!(respell(&document(&restored.replacen("k: 1", "k: 5", 1)), &lost), None);
+    let respelled = |text: &str| {
+        let document = document(text);
+        respell(
+            document.place.source(),
+            &lost.iter().map(|one| (&document, one)).collect::<Vec<_>>(),
+        )
+    };
+    assert_eq!(respelled(&restored).unwrap(), original);
+    assert_eq!(respelled(&restored.replacen("k: 1", "k: 5", 1)), None);
 }

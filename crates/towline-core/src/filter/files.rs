@@ -1,0 +1,138 @@
+//! What all filters share: reading files, folders or standard input, and printing or editing in place.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use serde_json::Value;
+use towline_diagnostic::{Diagnostic, Result};
+use towline_manifest::{Manifests, Object};
+
+use crate::{Access, Host, OutputFile, Response, input};
+
+/// An edit of manifests in memory.
+pub trait Filter {
+    fn apply(&self, files: &[Manifests]) -> Result<Filtered>;
+}
+
+#[derive(Debug, Default)]
+pub struct Filtered {
+    /// The new text of each file.
+    pub texts: Vec<String>,
+    /// New objects that stand in place of an edit, as with `--policy`.
+    pub instead: Option<String>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// What was done, and what to do next.
+    pub summary: String,
+}
+
+impl Filtered {
+    /// The files with these changes, each written by `write`.
+    pub(crate) fn by(
+        files: &[Manifests],
+        changes: &[(&Object, Value)],
+        write: impl Fn(&Manifests, &[(&Object, Value)]) -> Result<String>,
+    ) -> Result<Self> {
+        let texts = files.iter().map(|file| write(file, &changes_in(file, changes)));
+        Ok(Self { texts: texts.collect::<Result<_>>()?, ..Self::default() })
+    }
+
+    pub(crate) fn unchanged(files: &[Manifests]) -> Result<Self> {
+        Self::by(files, &[], Manifests::rewrite)
+    }
+}
+
+pub(super) fn changes_in<'a>(
+    file: &Manifests,
+    changes: &[(&'a Object, Value)],
+) -> Vec<(&'a Object, Value)> {
+    changes.iter().filter(|(object, _)| object.is_in(file)).cloned().collect()
+}
+
+/// A filter with the files that it works on.
+#[derive(Debug, clap::Args)]
+#[group(skip)]
+pub struct Command<F: clap::Args> {
+    #[command(flatten)]
+    pub filter: F,
+    /// Manifests: files, folders, or `-` for standard input (the default)
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Edit the files, and print nothing
+    #[arg(short, long)]
+    pub in_place: bool,
+}
+
+impl<F: clap::Args + Filter> Command<F> {
+    pub fn run(&self, host: &dyn Host) -> Result<Response> {
+        let input = Input::read(host, &self.files, self.in_place)?;
+        Ok(input.respond(self.filter.apply(&input.files)?))
+    }
+}
+
+pub(super) struct Input {
+    paths: Vec<PathBuf>,
+    pub files: Vec<Manifests>,
+    in_place: bool,
+}
+
+impl Input {
+    /// Refuses a file that does not parse: its objects could not be told from the target, nor be kept as they are.
+    pub(super) fn read(host: &dyn Host, paths: &[PathBuf], in_place: bool) -> Result<Self> {
+        let mut paths = input::manifest_files(host, paths)?;
+        let mut seen = HashSet::new();
+        paths.retain(|path| seen.insert(path.strip_prefix(".").unwrap_or(path).to_owned()));
+        if in_place && paths.iter().any(|path| input::is_stdin(path)) {
+            return Err(Diagnostic::error("standard input cannot be edited in place")
+                .with_help("name the files or folders, or leave out --in-place"));
+        }
+        let read = |path: &PathBuf| {
+            let file = Manifests::read(&input::read_text(host, path)?);
+            file.errors.first().cloned().map_or(Ok(file), Err)
+        };
+        Ok(Self { files: paths.iter().map(read).collect::<Result<_>>()?, paths, in_place })
+    }
+
+    pub(super) fn respond(&self, filtered: Filtered) -> Response {
+        let Filtered { texts, instead, diagnostics, summary } = filtered;
+        let mut response = Response { diagnostics, ..Response::default() };
+        if response.failed() {
+            return response;
+        }
+        response.summary = summary;
+        match (instead, &self.files[..], &texts[..]) {
+            (Some(text), ..) => response.output = text.into(),
+            _ if self.in_place => response.files = self.changed_files(&texts),
+            (None, [file], [text]) => response.output = file.source.encode(text),
+            _ => response.output = joined(&texts).into(),
+        }
+        response
+    }
+
+    fn changed_files(&self, texts: &[String]) -> Vec<OutputFile> {
+        let files = self.paths.iter().zip(&self.files).zip(texts);
+        let changed = files.filter(|((_, file), text)| file.source.text() != *text);
+        let output = |((path, file), text): ((&PathBuf, &Manifests), &String)| OutputFile {
+            path: path.clone(),
+            bytes: file.source.encode(text),
+            access: Access::Ordinary,
+        };
+        changed.map(output).collect()
+    }
+}
+
+/// One YAML stream. It starts with `---`, or kubectl would take all of it for JSON where the first file is.
+fn joined(texts: &[String]) -> String {
+    let mut stream = String::new();
+    for text in texts {
+        for part in towline_yaml::Node::streams(text).into_iter().map(|span| &text[span]) {
+            if part.lines().next().map(str::trim_end) != Some("---") {
+                stream += "---\n";
+            }
+            stream += part;
+            if !stream.ends_with('\n') {
+                stream.push('\n');
+            }
+        }
+    }
+    stream
+}

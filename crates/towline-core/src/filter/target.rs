@@ -1,0 +1,94 @@
+//! Choosing the workloads that a filter changes.
+
+use towline_diagnostic::{Diagnostic, Result, nearest};
+use towline_manifest::{Manifests, Object, Selector, placement};
+
+/// How many candidates a message points at.
+const MOST_SHOWN: usize = 8;
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Target {
+    /// The workload to change, as NAME or KIND/NAME; needed only where there are several
+    #[arg(long)]
+    pub name: Option<String>,
+    /// Change every workload whose labels, or whose pods' labels, match, as in `k8s-app=retina`
+    #[arg(short = 'l', long)]
+    pub selector: Option<Selector>,
+    /// Look only in this namespace, and at objects that name none
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+}
+
+impl Target {
+    /// One workload, or all that the selector matches.
+    pub(super) fn choose<'a>(&self, files: &'a [Manifests]) -> Result<Vec<&'a Object>> {
+        self.unambiguous(self.matching(files)?)
+    }
+
+    pub(super) fn matching<'a>(&self, files: &'a [Manifests]) -> Result<Vec<&'a Object>> {
+        let all = files.iter().flat_map(|file| &file.objects);
+        let workloads: Vec<&Object> = all.filter(|object| placement::is_workload(object)).collect();
+        let matching: Vec<&Object> =
+            workloads.iter().copied().filter(|object| self.matches(object)).collect();
+        if workloads.is_empty() {
+            return Err(Diagnostic::error(
+                "the input holds no DaemonSet, Deployment or StatefulSet",
+            )
+            .with_help("name its file, or pipe in `kubectl get daemonset NAME -o yaml`"));
+        }
+        if matching.is_empty() {
+            let names = workloads.iter().map(|object| object.name());
+            let help = match self
+                .name
+                .as_deref()
+                .and_then(|name| nearest(name, names).filter(|near| *near != name))
+            {
+                Some(near) => format!("did you mean `--name {near}`?"),
+                None => "check --name, --selector and --namespace against these".to_owned(),
+            };
+            return Err(
+                pointing_at(Diagnostic::error("no workload matches"), workloads).with_help(help)
+            );
+        }
+        Ok(matching)
+    }
+
+    pub(super) fn unambiguous<'a>(&self, matching: Vec<&'a Object>) -> Result<Vec<&'a Object>> {
+        if matching.len() <= 1 || self.selector.is_some() {
+            return Ok(matching);
+        }
+        let error =
+            Diagnostic::error(format!("there are {} workloads to choose from", matching.len()));
+        Err(pointing_at(error, matching).with_help(match self.name {
+            Some(_) => "tell them apart with `--name KIND/NAME` or --namespace",
+            None => "choose one with --name, or several with --selector",
+        }))
+    }
+
+    fn matches(&self, object: &Object) -> bool {
+        let label = |key: &str| object.label(key).or_else(|| object.pod()?.label(key));
+        let pod_label = |key: &str| object.pod()?.label(key).or_else(|| object.label(key));
+        self.name.as_deref().is_none_or(|name| object.is_called(name))
+            && self
+                .selector
+                .as_ref()
+                .is_none_or(|selector| selector.matches(label) || selector.matches(pod_label))
+            && self
+                .namespace
+                .as_deref()
+                .zip(object.namespace())
+                .is_none_or(|(wanted, own)| wanted == own)
+    }
+}
+
+fn pointing_at(diagnostic: Diagnostic, objects: Vec<&Object>) -> Diagnostic {
+    objects
+        .iter()
+        .take(MOST_SHOWN)
+        .fold(diagnostic, |all, object| all.at(object.place(), object.to_string()))
+}
+
+/// As in `Paused DaemonSet kube-system/retina.`
+pub(super) fn summary(verb: &str, objects: &[&Object]) -> String {
+    objects.iter().map(|object| format!("{verb} {object}.")).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,31 @@
+//! Where a node agent runs: nowhere, on fewer nodes, or as another kind of workload.
+
+mod convert;
+mod exclude;
+mod pause;
+mod policy;
+
+pub use convert::{Conversion, convert};
+pub use exclude::{NodeLabel, exclude};
+pub use pause::{PAUSE_KEY, PAUSE_SPELLING, is_paused, pause, resume};
+pub use policy::{Policy, PolicyVersion};
+
+use crate::Object;
+
+const NODE_SELECTOR: [&str; 4] = ["spec", "template", "spec", "nodeSelector"];
+
+/// The path to the alternatives of which a node must meet one.
+const NODE_TERMS: [&str; 7] = [
+    "spec",
+    "template",
+    "spec",
+    "affinity",
+    "nodeAffinity",
+    "requiredDuringSchedulingIgnoredDuringExecution",
+    "nodeSelectorTerms",
+];
+
+/// Whether it is a DaemonSet, a Deployment or a StatefulSet. Pods and ReplicaSets follow their owners.
+pub fn is_workload(object: &Object) -> bool {
+    matches!(object.kind(), "DaemonSet" | "Deployment" | "StatefulSet") && object.pod().is_some()
+}
