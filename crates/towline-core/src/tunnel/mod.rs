@@ -1,5 +1,8 @@
 //! Operations that start from a Tunnel.
 
+mod args;
+
+pub use args::{OneTunnel, Overrides, Tunnels};
 use towline_diagnostic::Result;
 
 use crate::{Host, Response};

@@ -1,0 +1,41 @@
+//! The agent's end: the chart `konnectivity-agent`, which is its only definition.
+
+use std::sync::LazyLock;
+
+use serde_json::Value;
+use towline_diagnostic::Source;
+use towline_yaml::Node;
+
+const VALUES: &str = include_str!("../../chart/values.yaml");
+const SCHEMA: &str = include_str!("../../chart/values.schema.json");
+
+/// The chart's values.yaml. A test holds that it parses.
+fn commented_defaults() -> Option<&'static Node> {
+    static PARSED: LazyLock<Option<Node>> =
+        LazyLock::new(|| towline_yaml::parse(&Source::new("values.yaml", VALUES)).ok()?.pop());
+    PARSED.as_ref()
+}
+
+pub(crate) fn defaults() -> &'static Value {
+    static DEFAULTS: LazyLock<Value> =
+        LazyLock::new(|| commented_defaults().map(Node::to_json).unwrap_or_default());
+    &DEFAULTS
+}
+
+/// The chart's schema, with each `$ref` replaced by what it refers to.
+pub(crate) fn schema() -> &'static Value {
+    fn inline(schema: &mut Value, whole: &Value) {
+        let Some(keywords) = schema.as_object_mut() else { return };
+        let reference = keywords.shift_remove("$ref");
+        let target = reference.and_then(|to| whole.pointer(to.as_str()?.strip_prefix('#')?));
+        keywords.extend(target.and_then(Value::as_object).cloned().unwrap_or_default());
+        keywords.values_mut().for_each(|inner| inline(inner, whole));
+    }
+    static INLINED: LazyLock<Value> = LazyLock::new(|| {
+        let whole: Value = serde_json::from_str(SCHEMA).unwrap_or_default();
+        let mut schema = whole.clone();
+        inline(&mut schema, &whole);
+        schema
+    });
+    &INLINED
+}

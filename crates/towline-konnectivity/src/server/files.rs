@@ -1,0 +1,122 @@
+//! The server's end as plain files, each of which starts by saying what to do with it.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use towline_diagnostic::Result;
+
+use super::{EGRESS_FILE, EGRESS_FLAG, Server};
+use crate::tunnel::Count;
+
+/// The static pod's file, in the kubelet's manifest folder.
+pub const STATIC_POD_FILE: &str = "konnectivity-server.yaml";
+
+const CONFIG_MAP_FILE: &str = "egress-configmap.yaml";
+const SERVICE_FILE: &str = "service.yaml";
+const FRONTEND_SERVICE_FILE: &str = "frontend-service.yaml";
+const DEPLOYMENT_FILE: &str = "deployment.yaml";
+const PATCH_FILE: &str = "sidecar-patch.yaml";
+const KUBEADM_FILE: &str = "kubeadm-cluster-configuration.yaml";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ServerFile {
+    pub name: &'static str,
+    pub purpose: Purpose,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// An object that an API server takes.
+    Object,
+    /// A file that kube-apiserver or kubeadm reads.
+    Configuration,
+    /// A strategic merge patch for the API server's workload.
+    Patch,
+}
+
+impl ServerFile {
+    /// The name of every file that any placement has.
+    pub const NAMES: [&str; 8] = [
+        CONFIG_MAP_FILE,
+        EGRESS_FILE,
+        SERVICE_FILE,
+        FRONTEND_SERVICE_FILE,
+        DEPLOYMENT_FILE,
+        STATIC_POD_FILE,
+        PATCH_FILE,
+        KUBEADM_FILE,
+    ];
+
+    fn new(name: &'static str, purpose: Purpose, about: &str, body: &str) -> Self {
+        let header: String = about.lines().map(|line| format!("# {line}\n")).collect();
+        Self { name, purpose, text: header + body }
+    }
+}
+
+fn file(
+    name: &'static str,
+    purpose: Purpose,
+    about: &str,
+    content: Option<impl Serialize>,
+) -> Option<Result<ServerFile>> {
+    let body = towline_yaml::to_string(&content?);
+    Some(body.map(|body| ServerFile::new(name, purpose, about, &body)))
+}
+
+#[doc(hidden)]
+impl Server<'_> {
+    pub fn files(&self) -> Result<Vec<ServerFile>> {
+        let flag = format!(
+            "The API server's --{EGRESS_FLAG} flag and its mounts come from `towline inject`."
+        );
+        let count = self.count_in_words();
+        let egress = format!("The API server's egress file.\n{flag}");
+        let on_host = self.tunnel.server.placement.host_dir().map(|_| {
+            let about = format!("Copy this to {} on each control plane host.", self.egress_path());
+            Ok(ServerFile::new(EGRESS_FILE, Purpose::Configuration, &about, &self.egress_file()))
+        });
+        let service =
+            format!("Agents dial {}, which must lead to this Service.", self.tunnel.endpoint);
+        let frontend = "The API server dials this Service.";
+        let pod =
+            format!("Copy this to /etc/kubernetes/manifests on each control plane host.\n{count}");
+        let patch = format!(
+            "The server, as a strategic merge patch for the API server's Deployment or StatefulSet.\n{count}\n{flag}"
+        );
+        let kubeadm = "Merge this into the cluster's ClusterConfiguration, or kubeadm's next run undoes `towline inject`.";
+        [
+            file(CONFIG_MAP_FILE, Purpose::Object, &egress, self.config_map()),
+            on_host,
+            file(SERVICE_FILE, Purpose::Object, &service, self.agent_service()),
+            file(FRONTEND_SERVICE_FILE, Purpose::Object, frontend, self.frontend_service()),
+            file(DEPLOYMENT_FILE, Purpose::Object, &count, self.deployment()),
+            file(STATIC_POD_FILE, Purpose::Object, &pod, self.static_pod()),
+            file(PATCH_FILE, Purpose::Patch, &patch, self.sidecar_patch()),
+            file(KUBEADM_FILE, Purpose::Configuration, kubeadm, self.kubeadm_configuration()),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+
+    pub fn count_in_words(&self) -> String {
+        match self.tunnel.server.count {
+            Count::Leases => "Agents count the servers by their leases.".to_owned(),
+            Count::Fixed(count) => format!("The server count is {count}."),
+            Count::PerApiServer => format!(
+                "A server count of {} is assumed; with more API servers, set server.count.",
+                self.api_servers
+            ),
+        }
+    }
+
+    fn sidecar_patch(&self) -> Option<Value> {
+        let additions = self.api_server_additions();
+        let list = if additions.container.is_some() { "containers" } else { "initContainers" };
+        let container = additions.container.or(additions.init_container)?;
+        Some(json!({"spec": {"template": {
+            "metadata": {"labels": additions.labels},
+            "spec": {list: [container], "volumes": self.volumes()},
+        }}}))
+    }
+}

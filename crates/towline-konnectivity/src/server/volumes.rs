@@ -1,0 +1,101 @@
+//! The folders that the server and the API server see. Each sees only those that it reads.
+
+use k8s_openapi::api::core::v1::{
+    ConfigMapVolumeSource, EmptyDirVolumeSource, HostPathVolumeSource, SecretVolumeSource, Volume,
+    VolumeMount,
+};
+
+use super::Server;
+use crate::tunnel::{Credential, Frontend, Storage};
+
+/// Where the folders are mounted, unless they are a host's, which keep their paths.
+const MOUNT_ROOT: &str = "/etc/konnectivity";
+
+/// A volume, and where it is mounted.
+type Folder = (Volume, VolumeMount);
+
+pub(crate) fn socket_in(root: &str) -> String {
+    format!("{root}/socket/konnectivity-server.socket")
+}
+
+impl Server<'_> {
+    /// The volumes that [`Self::container`] mounts.
+    pub fn volumes(&self) -> Vec<Volume> {
+        self.server_folders().map(|(volume, _)| volume).collect()
+    }
+
+    /// The path of the Unix socket, in both containers and on a static pod's host.
+    #[doc(hidden)]
+    pub fn socket_path(&self) -> Option<String> {
+        matches!(self.tunnel.frontend, Frontend::Socket(_)).then(|| socket_in(self.root()))
+    }
+
+    pub(super) fn server_folders(&self) -> impl Iterator<Item = Folder> {
+        let own = [Credential::Server, Credential::Kubeconfig, Credential::Frontend];
+        let credentials =
+            self.tunnel.credentials().into_iter().filter(move |one| own.contains(one));
+        credentials.map(|credential| self.credential_folder(credential)).chain(self.socket_folder())
+    }
+
+    pub(super) fn api_server_volumes(&self) -> (Vec<Volume>, Vec<VolumeMount>) {
+        let link = self.socket_folder();
+        let link = link.unwrap_or_else(|| self.credential_folder(Credential::FrontendClient));
+        [self.egress_folder(), link].into_iter().unzip()
+    }
+
+    pub(super) fn path_in(&self, folder: &str, file: &str) -> String {
+        format!("{}/{folder}/{file}", self.root())
+    }
+
+    fn root(&self) -> &str {
+        self.tunnel.server.placement.host_dir().unwrap_or(MOUNT_ROOT)
+    }
+
+    fn credential_folder(&self, credential: Credential) -> Folder {
+        let (mut volume, mount) = self.folder(credential.name());
+        match self.tunnel.storage_of(credential) {
+            Storage::Folder(path) => volume.host_path = Some(host_path(path, "Directory")),
+            Storage::Secret { name, .. } => {
+                volume.secret =
+                    Some(SecretVolumeSource { secret_name: Some(name), ..Default::default() });
+            }
+        }
+        (volume, mount)
+    }
+
+    fn egress_folder(&self) -> Folder {
+        let (mut volume, mount) = self.folder("egress");
+        if self.tunnel.server.placement.host_dir().is_some() {
+            volume.host_path = Some(host_path(mount.mount_path.clone(), "Directory"));
+        } else {
+            let name = self.config_map_name();
+            volume.config_map = Some(ConfigMapVolumeSource { name, ..Default::default() });
+        }
+        (volume, mount)
+    }
+
+    fn socket_folder(&self) -> Option<Folder> {
+        self.socket_path()?;
+        let (mut volume, mount) = self.folder("socket");
+        if self.tunnel.server.placement.host_dir().is_some() {
+            volume.host_path = Some(host_path(mount.mount_path.clone(), "DirectoryOrCreate"));
+        } else {
+            volume.empty_dir = Some(EmptyDirVolumeSource::default());
+        }
+        Some((volume, VolumeMount { read_only: None, ..mount }))
+    }
+
+    fn folder(&self, name: &str) -> Folder {
+        let mount = VolumeMount {
+            name: format!("towline-{name}"),
+            mount_path: format!("{}/{name}", self.root()),
+            read_only: Some(true),
+            ..Default::default()
+        };
+        (Volume { name: mount.name.clone(), ..Default::default() }, mount)
+    }
+}
+
+fn host_path(path: String, kind: &str) -> HostPathVolumeSource {
+    HostPathVolumeSource { path, type_: Some(kind.to_owned()) }
+}

@@ -1,0 +1,137 @@
+use std::fmt;
+use std::net::{IpAddr, Ipv4Addr};
+
+use super::Endpoint;
+
+/// A host to dial, which is also what its certificate must name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Address {
+    /// In lower case, without a last dot.
+    Name(String),
+    Ip(IpAddr),
+}
+
+/// Why a text is no [`Address`].
+#[derive(Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub cause: &'static str,
+    pub fix: String,
+}
+
+impl Address {
+    pub(super) const LOOPBACK: Self = Self::Ip(IpAddr::V4(Ipv4Addr::LOCALHOST));
+
+    pub fn parse(text: &str) -> Result<Self, Fault> {
+        let fault = |cause, fix: &str| Err(Fault { cause, fix: fix.to_owned() });
+        let text = text.trim();
+        let bare = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+        if let Ok(ip) = bare.parse::<IpAddr>() {
+            if ip.is_unspecified() || ip.is_multicast() {
+                return fault("no single machine has this address", "give the server's own");
+            }
+            return Ok(Self::Ip(ip.to_canonical()));
+        }
+        if let Some(fault) = as_more_than_a_host(text) {
+            return Err(fault);
+        }
+        let name = text.strip_suffix('.').unwrap_or(text).to_ascii_lowercase();
+        let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
+        if !name.is_ascii() {
+            fault("a certificate holds only ASCII names", "write the name in Punycode (xn--...)")
+        } else if name.contains(':') {
+            fault("this is no IPv6 address", "write one such as 2001:db8::10, without a zone")
+        } else if name.rsplit('.').next().is_some_and(is_number) {
+            fault("this is no IPv4 address", "write four numbers up to 255, without leading zeros")
+        } else if name.len() > 253 || !name.split('.').all(is_dns_label) {
+            fault("this is no host name", "use letters, digits, hyphens and dots, or an IP address")
+        } else {
+            Ok(Self::Name(name))
+        }
+    }
+
+    pub fn is_ipv6(&self) -> bool {
+        matches!(self, Self::Ip(IpAddr::V6(_)))
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        match self {
+            Self::Name(name) => name == "localhost",
+            Self::Ip(ip) => ip.is_loopback(),
+        }
+    }
+}
+
+/// Recognises a URL or `host:port`, and says how to split it.
+fn as_more_than_a_host(text: &str) -> Option<Fault> {
+    let after_scheme = text.split_once("://").map(|(_, rest)| rest);
+    let authority = after_scheme.unwrap_or(text).split('/').next()?;
+    let with_port = authority.rsplit_once(':').filter(|(host, port)| {
+        port.parse::<u16>().is_ok() && (host.ends_with(']') || !host.contains(':'))
+    });
+    let host = with_port.map_or(authority, |(host, _)| host).trim_matches(['[', ']']);
+    let cause = match (after_scheme, with_port) {
+        (Some(_), _) => "this is a URL",
+        (None, Some(_)) => "this has a port",
+        (None, None) => return None,
+    };
+    let port = with_port.map(|(_, port)| format!(" and `port: {port}`")).unwrap_or_default();
+    Some(Fault { cause, fix: format!("write `host: {host}`{port}") })
+}
+
+fn is_dns_label(label: &str) -> bool {
+    (1..=63).contains(&label.len())
+        && label.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
+        && !label.starts_with('-')
+        && !label.ends_with('-')
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Name(name) => name.fmt(f),
+            Self::Ip(ip) => ip.fmt(f),
+        }
+    }
+}
+
+/// `host:port`, with brackets around an IPv6 address.
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { host, port } = self;
+        if host.is_ipv6() { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_has_one_spelling() {
+        for (typed, expected) in
+            [("[2001:DB8:0::10]", "2001:db8::10"), (" Tunnel.Example.com. ", "tunnel.example.com")]
+        {
+            assert_eq!(Address::parse(typed).unwrap().to_string(), expected);
+        }
+    }
+
+    #[test]
+    fn a_url_or_a_port_is_refused_with_the_fields_to_write() {
+        for (typed, fix) in [
+            ("https://a.example:443/x", "write `host: a.example` and `port: 443`"),
+            ("https://a.example", "write `host: a.example`"),
+            ("10.0.0.1:8132", "write `host: 10.0.0.1` and `port: 8132`"),
+            ("[::1]:8132", "write `host: ::1` and `port: 8132`"),
+        ] {
+            assert_eq!(Address::parse(typed).unwrap_err().fix, fix);
+        }
+    }
+
+    #[test]
+    fn what_nobody_can_dial_is_refused() {
+        for typed in ["", "0.0.0.0", "10.0.0.256", "fe80::1%eth0", "a b", "*.a", "bücher.example"]
+        {
+            assert!(Address::parse(typed).is_err(), "{typed}");
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The one list of the Secrets, folders and files that either end reads its keys from.
+
+use super::{AgentAuth, Count, Frontend, Placement, Tunnel};
+
+/// The certificate of the CA that the other side is checked against.
+pub const CA_CERT: &str = "ca.crt";
+pub const CERT: &str = "tls.crt";
+pub const KEY: &str = "tls.key";
+/// With its certificates and key inline.
+pub const KUBECONFIG: &str = "kubeconfig";
+
+/// The user in the server's kubeconfig.
+pub const SERVER_USER: &str = "system:konnectivity-server";
+
+/// A few files that one program reads together, from a Secret or from a folder of its host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Credential {
+    /// What the server shows to agents; with mutual TLS also the agents' CA.
+    Server,
+    /// The server's way to the API server, for tokens and leases.
+    Kubeconfig,
+    /// What the server shows to the API server over TCP, and the frontend's CA.
+    Frontend,
+    /// What the API server shows to the server over TCP, and the frontend's CA.
+    FrontendClient,
+    /// What agents show with mutual TLS, and the agents' CA.
+    Agent,
+}
+
+/// Where the files of a [`Credential`] are kept.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// The files are its keys. The agents' is in their cluster, any other in the server's.
+    Secret { namespace: Option<String>, name: String },
+    /// An absolute path on each control plane host.
+    Folder(String),
+}
+
+impl Credential {
+    /// The last part of the name of its folder, its volume and its Secret.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Server => "tls",
+            Self::Kubeconfig => "kubeconfig",
+            Self::Frontend => "frontend",
+            Self::FrontendClient => "frontend-client",
+            Self::Agent => "agent",
+        }
+    }
+}
+
+#[doc(hidden)]
+impl Tunnel {
+    /// Those that this tunnel needs.
+    pub fn credentials(&self) -> Vec<Credential> {
+        let is_tcp = matches!(self.frontend, Frontend::Tcp(_));
+        let has_tokens = self.agent_auth == AgentAuth::Token;
+        [
+            (Credential::Server, true),
+            (Credential::Kubeconfig, has_tokens || self.server.count == Count::Leases),
+            (Credential::Frontend, is_tcp),
+            (Credential::FrontendClient, is_tcp),
+            (Credential::Agent, !has_tokens),
+        ]
+        .into_iter()
+        .filter_map(|(credential, is_needed)| is_needed.then_some(credential))
+        .collect()
+    }
+
+    /// The names of a credential's files, which are also the keys of its Secret.
+    pub fn files_of(&self, credential: Credential) -> &'static [&'static str] {
+        match (credential, self.agent_auth) {
+            (Credential::Kubeconfig, _) => &[KUBECONFIG],
+            (Credential::Server, AgentAuth::Token) => &[CERT, KEY],
+            _ => &[CERT, KEY, CA_CERT],
+        }
+    }
+
+    pub fn storage_of(&self, credential: Credential) -> Storage {
+        let host_dir = match (credential, &self.server.placement) {
+            (Credential::Agent, _) => {
+                let namespace = Some(self.agent.namespace.clone());
+                return Storage::Secret { namespace, name: self.agent.secret.clone() };
+            }
+            (Credential::FrontendClient, placement) => placement.host_dir(),
+            (_, Placement::StaticPod { host_dir }) => Some(host_dir.as_str()),
+            _ => None,
+        };
+        if let Some(host_dir) = host_dir {
+            return Storage::Folder(format!("{host_dir}/{}", credential.name()));
+        }
+        let chosen = self.server.secrets.get(&credential).cloned();
+        Storage::Secret {
+            namespace: self.server.namespace.clone(),
+            name: chosen.unwrap_or_else(|| format!("{}-{}", self.full_name(), credential.name())),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! A Tunnel as it is written, before what only a command can know is filled in.
+
+use serde_json::json;
+use towline_diagnostic::{Diagnostic, Place, Result, Source};
+use towline_yaml::Node;
+
+use super::{
+    Address, Bootstrap, Invalid, KubernetesVersion, Overlay, Tunnel, conform, read, schema,
+};
+
+pub const API_VERSION: &str = "towline.dev/v1";
+
+/// The name of a Tunnel that gives none.
+const DEFAULT_NAME: &str = "default";
+
+/// A document of kind Tunnel, not yet checked.
+#[derive(Clone, Debug)]
+pub struct Draft(Node);
+
+/// What a command has found out, and a Tunnel may leave open.
+#[derive(Clone, Debug, Default)]
+pub struct Known {
+    /// The version of the API server's image, for `kubernetesVersion: auto`.
+    pub kubernetes: Option<KubernetesVersion>,
+    /// The bootstrap node's address. It takes the place of `endpoint.host`.
+    pub host: Option<Address>,
+}
+
+impl Draft {
+    /// The Tunnels of a file: at least one, and nothing else.
+    pub fn read(source: &Source) -> Result<Vec<Self>> {
+        let drafts = Self::each(source).collect::<Result<Vec<_>>>()?;
+        if drafts.is_empty() {
+            return Err(Diagnostic::error(format!("{} holds no Tunnel", source.name()))
+                .with_help("`towline init` prints one to start from"));
+        }
+        Ok(drafts)
+    }
+
+    fn each(source: &Source) -> impl Iterator<Item = Result<Self>> {
+        let documents = Node::documents(source, 0..source.text().len());
+        documents.flat_map(|document| match document {
+            Ok(list) if !list.items().is_empty() => {
+                list.items().iter().cloned().map(Self::new).collect()
+            }
+            other => vec![other.and_then(Self::new)],
+        })
+    }
+
+    pub fn new(document: Node) -> Result<Self> {
+        if Self::is_tunnel(&document) {
+            return Ok(Self(document));
+        }
+        let error = Diagnostic::error("this document is not a Tunnel");
+        let error = match document.get("kind") {
+            Some(kind) => error.at(&kind.place, "expected Tunnel"),
+            None => {
+                let first = document.entries().first().map(|entry| &entry.key_place);
+                error.at(first.unwrap_or(&document.place), "it has no `kind`")
+            }
+        };
+        Err(error.with_help(format!(
+            "a Tunnel starts with `apiVersion: {API_VERSION}` and `kind: Tunnel`; `towline init` prints one"
+        )))
+    }
+
+    pub fn is_tunnel(document: &Node) -> bool {
+        let kind = document.get("kind").and_then(Node::as_str);
+        kind.is_some_and(|kind| kind.eq_ignore_ascii_case("Tunnel"))
+    }
+
+    /// A Tunnel with nothing but a name, for `--set` to fill.
+    pub fn blank(name: Option<&str>) -> Result<Self> {
+        let metadata = json!({"name": name.unwrap_or(DEFAULT_NAME)});
+        let document = json!({"apiVersion": API_VERSION, "kind": "Tunnel", "metadata": metadata});
+        let text = towline_yaml::to_string(&document)? + "spec: {}\n";
+        Self::only(Self::read(&Source::new("<command line>", text))?)
+    }
+
+    /// The one Tunnel, for a command that cannot take several.
+    pub fn only(drafts: Vec<Self>) -> Result<Self> {
+        <[Self; 1]>::try_from(drafts).map(|[draft]| draft).map_err(|drafts| {
+            let error = Diagnostic::error(format!("expected one Tunnel, found {}", drafts.len()));
+            let shown = drafts.iter().take(3);
+            shown
+                .fold(error, |error, draft| error.at(draft.place(), ""))
+                .with_help("choose one with --name")
+        })
+    }
+
+    pub fn set(&mut self, overlay: &Overlay) -> Result<()> {
+        overlay.apply(&mut self.0)
+    }
+
+    pub fn name(&self) -> String {
+        let written = self.0.at(&["metadata", "name"]).and_then(conform::text_of);
+        written.unwrap_or_else(|| DEFAULT_NAME.to_owned())
+    }
+
+    /// Where its name is written.
+    pub fn place(&self) -> &Place {
+        &self.0.at(&["metadata", "name"]).or_else(|| self.0.get("kind")).unwrap_or(&self.0).place
+    }
+
+    /// Whether it has an `endpoint.host`.
+    pub fn has_host(&self) -> bool {
+        self.0.at(&["spec", "endpoint", "host"]).is_some()
+    }
+
+    /// Its `bootstrap` section, which says whether and how to look for the host. Faults are left to [`Self::finish`].
+    pub fn bootstrap(&self) -> Option<Bootstrap> {
+        read::bootstrap(self.conformed().0.get("spec")?)
+    }
+
+    /// Checks it, and reports every fault at once.
+    pub fn finish(&self, known: &Known) -> Result<Tunnel, Invalid> {
+        let (document, mut findings) = self.conformed();
+        let tunnel = read::tunnel(self.name(), &document, known, &mut findings);
+        findings.sort_by_key(|finding| {
+            let place = finding.labels().first().map(|label| &label.place);
+            place.map(|place| (place.source() != document.place.source(), place.span().start))
+        });
+        match tunnel {
+            Some(tunnel) if !findings.iter().any(Diagnostic::is_error) => {
+                Ok(Tunnel { advice: findings, ..tunnel })
+            }
+            _ => Err(findings.into_iter().filter(Diagnostic::is_error).collect()),
+        }
+    }
+
+    fn conformed(&self) -> (Node, Vec<Diagnostic>) {
+        let mut document = self.0.clone();
+        let errors = conform::conform(&mut document, schema::json_schema());
+        (document, errors)
+    }
+}

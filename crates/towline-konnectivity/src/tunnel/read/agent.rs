@@ -1,0 +1,143 @@
+//! The `agent` section: the chart's values, among which those that the Tunnel derives.
+
+use serde_json::{Value, json};
+use towline_diagnostic::Diagnostic;
+
+use super::Reader;
+use crate::release::Program;
+use crate::tunnel::{AgentSettings, Count, Endpoint, SERVER_USER, ServerSettings};
+use crate::{Release, agent};
+
+/// The values that a Tunnel derives, and from what.
+pub(in crate::tunnel) const DERIVED_VALUES: [(&[&str], &str); 10] = [
+    (&["proxyVersion"], "`version`"),
+    (&["endpoint", "host"], "`endpoint.host`"),
+    (&["endpoint", "port"], "`endpoint.port`"),
+    (&["agentAuth"], "`agentAuth`"),
+    (&["routing"], "`routing`"),
+    (&["keepalive"], "`keepalive`"),
+    (&["leases", "enabled"], "`server.count`"),
+    (&["leases", "namespace"], "`server.count`"),
+    (&["leases", "label"], "`server.count`"),
+    (&["rbac", "serverUser"], "the kubeconfig that `towline pki` makes"),
+];
+
+impl Reader<'_> {
+    pub(super) fn agent(
+        &mut self,
+        endpoint: &Endpoint,
+        keepalive: &str,
+        server: &ServerSettings,
+    ) -> AgentSettings {
+        let section = self.spec.at("agent");
+        let mut values = section.over(agent::defaults().clone());
+        restore_required(&mut values, agent::defaults(), agent::schema());
+        let defaults = agent::defaults();
+        let derived = json!({
+            "proxyVersion": self.release.unwrap_or(Release::NEWEST).to_string(),
+            "endpoint": {"host": endpoint.host.to_string(), "port": endpoint.port},
+            "agentAuth": self.spec.at("agentAuth").over(defaults["agentAuth"].clone()),
+            "routing": self.spec.at("routing").over(defaults["routing"].clone()),
+            "keepalive": keepalive,
+            "leases": {
+                "enabled": server.count == Count::Leases,
+                "namespace": defaults["leases"]["namespace"],
+                "label": defaults["leases"]["label"],
+            },
+            "rbac": {"serverUser": SERVER_USER},
+        });
+        for (path, origin) in DERIVED_VALUES {
+            self.derive(&mut values, &derived, path, origin);
+        }
+        if self.spec.at("imageRegistry").is_given() {
+            let derived = json!({"image": {"registry": self.registry()}});
+            self.derive(&mut values, &derived, &["image", "registry"], "`imageRegistry`");
+        }
+        let extra_args = self.extra_args(&section.at("extraArgs"), Program::Agent);
+        if let Some(slot) = values.get_mut("extraArgs") {
+            *slot = extra_args.into();
+        }
+        self.check_agent(&values);
+        let text = |pointer| values.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        AgentSettings {
+            namespace: text("/namespace").to_owned(),
+            service_account: text("/serviceAccount/name").to_owned(),
+            audience: text("/token/audience").to_owned(),
+            secret: text("/tls/secretName").to_owned(),
+            host_network: values["hostNetwork"] == true,
+            values,
+        }
+    }
+
+    fn derive(&mut self, values: &mut Value, derived: &Value, path: &[&str], origin: &str) {
+        let pointer = format!("/{}", path.join("/"));
+        let (Some(slot), Some(value)) = (values.pointer_mut(&pointer), derived.pointer(&pointer))
+        else {
+            return;
+        };
+        let field = self.spec.at("agent").at(&path.join("."));
+        if field.node().is_some() && slot != value {
+            let message = format!("{} contradicts the rest of the Tunnel", field.path());
+            let fix = format!("remove it; it follows {origin}, so that both ends agree");
+            self.refuse(&field, &message, &format!("the Tunnel makes this {value}"), &fix);
+        }
+        slot.clone_from(value);
+    }
+
+    pub(super) fn agent_ports(&self) -> [(&'static str, u16); 2] {
+        [("agent.healthPort", "healthPort"), ("agent.adminPort", "adminPort")].map(
+            |(path, name)| {
+                let default =
+                    agent::defaults()[name].as_u64().and_then(|port| port.try_into().ok());
+                (path, self.spec.at(path).number().or(default).unwrap_or_default())
+            },
+        )
+    }
+
+    fn check_agent(&mut self, values: &Value) {
+        let section = self.spec.at("agent");
+        self.check_image_tag(&section.at("image"));
+        self.check_image_tag(&section.at("image.tag"));
+        self.check_limits(&section.at("resources"), &values["resources"]);
+        self.check_security_context(&section.at("securityContext"), &values["securityContext"]);
+        if values["healthPort"] == values["adminPort"] {
+            let name = if section.at("adminPort").is_given() { "adminPort" } else { "healthPort" };
+            let message = "agent.healthPort and agent.adminPort are the same";
+            self.refuse(&section.at(name), message, "", "give each a port of its own");
+        }
+        for field in ["labels.k8s-app", "podLabels.k8s-app"].map(|path| section.at(path)) {
+            if field.is_given() {
+                let message = "the label k8s-app selects the agents' pods";
+                self.refuse(&field, message, "", "remove it; it follows `agent.fullnameOverride`");
+            }
+        }
+        let is_deployment = values["kind"] == "Deployment";
+        let mut warn = |field: super::Field<'_>, message: &str, fix: &str| {
+            self.findings.push(Diagnostic::warning(message).at(field.place(), "").with_help(fix));
+        };
+        if section.at("replicas").is_given() && section.at("kind").is_default("DaemonSet") {
+            let fix = "add `kind: Deployment`, or remove it";
+            warn(section.at("replicas"), "a DaemonSet has no replicas", fix);
+        }
+        if is_deployment && values["routing"] == "NodeFirst" {
+            let message = "with a Deployment, most nodes have no agent of their own for NodeFirst";
+            warn(section.at("kind"), message, "use a DaemonSet if nodes cannot reach each other");
+        }
+        if values["hostNetwork"] == true && values["networkPolicy"]["enabled"] == true {
+            let message = "a NetworkPolicy does not apply to pods on the host's network";
+            warn(section.at("networkPolicy.enabled"), message, "use the hosts' firewall");
+        }
+    }
+}
+
+/// An empty field removes an optional value, as in Helm; one that the chart cannot do without keeps its default.
+fn restore_required(values: &mut Value, defaults: &Value, schema: &Value) {
+    let (Some(values), Some(required)) = (values.as_object_mut(), schema["required"].as_array())
+    else {
+        return;
+    };
+    for name in required.iter().filter_map(Value::as_str) {
+        let value = values.entry(name).or_insert_with(|| defaults[name].clone());
+        restore_required(value, &defaults[name], &schema["properties"][name]);
+    }
+}

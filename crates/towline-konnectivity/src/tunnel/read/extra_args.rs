@@ -1,0 +1,162 @@
+//! `extraArgs` of either end, held against the exact release.
+
+use towline_diagnostic::nearest;
+
+use super::{Field, Reader};
+use crate::Release;
+use crate::release::{Flag, Program, parse_bool, parse_duration};
+use crate::tunnel::Address;
+
+/// The flags that make the two ends agree, and what decides each.
+#[rustfmt::skip]
+const DERIVED_FLAGS: [(Program, &[&str], &str); 23] = [
+    (Program::Server, &["mode"], "`protocol`"),
+    (Program::Server, &["uds-name", "delete-existing-uds-file"], "`transport`"),
+    (Program::Server, &["server-port", "server-bind-address"], "`transport` and `server.frontend`"),
+    (Program::Server, &["server-cert", "server-key", "server-ca-cert"], "`transport` and `server.secrets`"),
+    (Program::Server, &["cluster-cert", "cluster-key", "cluster-ca-cert", "kubeconfig"], "`agentAuth` and `server.secrets`"),
+    (Program::Server, &["agent-port"], "`server.port`"),
+    (Program::Server, &["admin-port"], "`server.adminPort`"),
+    (Program::Server, &["health-port"], "`server.healthPort`"),
+    (Program::Server, &["agent-namespace"], "`agent.namespace`"),
+    (Program::Server, &["agent-service-account"], "`agent.serviceAccount.name`"),
+    (Program::Server, &["authentication-audience"], "`agent.token.audience`"),
+    (Program::Server, &["server-count", "enable-lease-controller", "lease-namespace", "lease-label"], "`server.count`"),
+    (Program::Server, &["proxy-strategies"], "`routing`"),
+    (Program::Server, &["keepalive-time"], "`keepalive`"),
+    (Program::Agent, &["proxy-server-host"], "`endpoint.host`"),
+    (Program::Agent, &["proxy-server-port"], "`endpoint.port`"),
+    (Program::Agent, &["ca-cert", "service-account-token-path"], "`agentAuth`"),
+    (Program::Agent, &["agent-cert", "agent-key"], "`agentAuth` and `agent.tls.secretName`"),
+    (Program::Agent, &["health-server-port"], "`agent.healthPort`"),
+    (Program::Agent, &["admin-server-port"], "`agent.adminPort`"),
+    (Program::Agent, &["count-server-leases", "lease-namespace", "lease-label"], "`server.count`"),
+    (Program::Agent, &["agent-identifiers"], "`routing`"),
+    (Program::Agent, &["keepalive-time"], "`keepalive`"),
+];
+
+struct Given<'a> {
+    flag: &'static Flag,
+    value: String,
+    field: Field<'a>,
+}
+
+/// What `extraArgs` may not hold of a program's flags, as a Tunnel field decides it: that field.
+pub fn deciding_field(program: Program, flag: &str) -> Option<&'static str> {
+    let row = DERIVED_FLAGS.iter().find(|(of, flags, _)| *of == program && flags.contains(&flag));
+    row.map(|(_, _, field)| *field)
+}
+
+impl<'a> Reader<'a> {
+    /// Each flag as `--name=value`, however it was written.
+    pub(super) fn extra_args(&mut self, list: &Field<'a>, program: Program) -> Vec<String> {
+        let (mut items, mut given) = (list.items(), Vec::new());
+        while let Some(field) = items.next() {
+            let Some(text) = field.text() else { continue };
+            let Some((flag, value)) = self.flag(&field, &text, program) else {
+                if text.contains(['=', ' ']) {
+                    continue;
+                }
+                // There is no telling whether the next item is its value.
+                break;
+            };
+            let implied =
+                || if flag.takes_value() { items.next()?.text() } else { Some("true".into()) };
+            match value.map(str::to_owned).or_else(implied) {
+                Some(value) => given.push(Given { flag, value, field }),
+                None => {
+                    let fix = format!("write --{}=VALUE", flag.name);
+                    self.refuse(&field, &format!("--{} needs a value", flag.name), "", &fix);
+                }
+            }
+        }
+        given.iter().for_each(|one| self.check_flag(one, program));
+        self.check_together(&given, program);
+        given.iter().map(|one| format!("--{}={}", one.flag.name, one.value)).collect()
+    }
+
+    fn flag<'t>(
+        &mut self,
+        field: &Field<'_>,
+        text: &'t str,
+        program: Program,
+    ) -> Option<(&'static Flag, Option<&'t str>)> {
+        let (written, value) = text.split_once('=').map_or((text, None), |(n, v)| (n, Some(v)));
+        let name = written.trim_start_matches('-');
+        let is_spelled_right = written.strip_prefix("--") == Some(name) || written == "-v";
+        if let Some(flag) = Flag::named(program, name).filter(|_| is_spelled_right) {
+            return Some((flag, value));
+        }
+        let fix = match (text.split_once(' '), nearest(name, Flag::all(program).map(|f| f.name))) {
+            (Some((name, value)), _) if !name.contains('=') => format!("write {name}={value}"),
+            (_, Some(guess)) => format!("did you mean --{guess}?"),
+            _ => format!("`{} --help` lists its flags; write each as --name=value", program.name()),
+        };
+        self.refuse(field, &format!("{} has no flag `{written}`", program.name()), "", &fix);
+        None
+    }
+
+    fn check_flag(&mut self, Given { flag, value, field }: &Given<'_>, program: Program) {
+        let name = flag.name;
+        if let Some(decider) = deciding_field(program, name) {
+            let message = format!("--{name} cannot be set in {}", field.path());
+            let cause = "towline writes it, so that both ends agree";
+            return self.refuse(field, &message, cause, &format!("use {decider}"));
+        }
+        self.require(field, &format!("flag --{name}"), |release| flag.is_in(release));
+        // Only the agent has `extraEnv` to expand a variable from.
+        if program == Program::Agent && value.contains("$(") {
+            return;
+        }
+        if let Err(wanted) = flag.kind.check(value, self.release.unwrap_or(Release::NEWEST)) {
+            let cause = format!("{} would not start", program.name());
+            self.refuse(field, &format!("--{name} must be {wanted}"), &cause, "correct the value");
+        }
+        let is_loopback = || Address::parse(value).is_ok_and(|address| address.is_loopback());
+        let cause = match name {
+            "server-id" | "agent-id" => "every replica would have this id, and hide the others",
+            "agent-bind-address" if is_loopback() => "no agent could reach the server",
+            "health-bind-address" | "health-server-host" if is_loopback() => {
+                "the kubelet's probe could not reach it"
+            }
+            _ => return,
+        };
+        self.refuse(field, &format!("--{name}={value} would break the tunnel"), cause, "remove it");
+    }
+
+    fn check_together(&mut self, given: &[Given<'_>], program: Program) {
+        let last = |name: &str| given.iter().rfind(|one| one.flag.name == name);
+        let value = |name: &str| {
+            let default = || Some(Flag::named(program, name)?.default(Release::NEWEST));
+            last(name).map(|one| one.value.as_str()).or_else(default).unwrap_or_default()
+        };
+        let is_on = |name| parse_bool(value(name)) == Some(true);
+        if let Some(one) = last("enable-contention-profiling")
+            && is_on(one.flag.name)
+            && !is_on("enable-profiling")
+        {
+            let message = "--enable-contention-profiling needs --enable-profiling";
+            self.refuse(&one.field, message, "", "add --enable-profiling");
+        }
+        let [interval, cap] = ["sync-interval", "sync-interval-cap"];
+        if let Some(one) = last(interval).or(last(cap))
+            && parse_duration(value(interval))
+                .zip(parse_duration(value(cap)))
+                .is_some_and(|(i, c)| i > c)
+        {
+            let message = format!("--{interval} is longer than --{cap}, which is {}", value(cap));
+            let fix = format!("set --{cap}={} or more", value(interval));
+            self.refuse(&one.field, &message, "proxy-agent would not start", &fix);
+        }
+        let section = if program == Program::Server { "server" } else { "agent" };
+        let read_only = self.spec.at(section).at("securityContext.readOnlyRootFilesystem");
+        if let Some(one) = last("logtostderr")
+            && parse_bool(&one.value) == Some(false)
+            && (read_only.is_absent() || read_only.is_true())
+            && self.spec.at(section).at("extraVolumeMounts").is_absent()
+        {
+            let message = format!("{} has nowhere to write a log file", program.name());
+            self.refuse(&one.field, &message, "its file system is read-only", "remove this flag");
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! From a document of the right shape to a [`Tunnel`]: the defaults, and the rules between fields.
+
+mod agent;
+mod container;
+mod extra_args;
+mod field;
+mod server;
+
+pub(super) use agent::DERIVED_VALUES;
+pub use extra_args::deciding_field;
+use field::Field;
+use towline_diagnostic::Diagnostic;
+use towline_yaml::Node;
+
+use super::{
+    Address, AgentAuth, Bootstrap, Endpoint, IpFamily, Known, KubernetesVersion, Routing, Tunnel,
+};
+use crate::Release;
+use crate::release::{REGISTRY, parse_duration};
+
+const DEFAULT_PORT: u16 = 8132;
+
+/// The server hangs up on an agent that pings more often.
+const LEAST_KEEPALIVE_SECONDS: i64 = 30;
+
+/// Reads on past a fault, with a stand-in for the value, so that one run reports them all.
+struct Reader<'a> {
+    name: String,
+    spec: Field<'a>,
+    findings: &'a mut Vec<Diagnostic>,
+    /// `None` if the Tunnel's choice was refused; nothing is then held against it.
+    release: Option<Release>,
+}
+
+/// Adds what it finds to `findings`. The Tunnel counts only if none of them is an error.
+pub(super) fn tunnel(
+    name: String,
+    document: &Node,
+    known: &Known,
+    findings: &mut Vec<Diagnostic>,
+) -> Option<Tunnel> {
+    let spec = Field::spec(document)?;
+    let mut reader = Reader { name, spec: spec.clone(), findings, release: None };
+    let kubernetes = reader.kubernetes(known);
+    reader.release = reader.choose_release(kubernetes);
+    let endpoint = reader.endpoint(known);
+    let keepalive = reader.keepalive();
+    let (frontend, server) = reader.server(&endpoint);
+    let agent = reader.agent(&endpoint, &keepalive, &server);
+    Some(Tunnel {
+        kubernetes: kubernetes?,
+        release: reader.release?,
+        endpoint,
+        frontend,
+        agent_auth: reader.agent_auth(),
+        routing: if spec.at("routing").is("NodeFirst") { Routing::NodeFirst } else { Routing::Any },
+        keepalive,
+        server,
+        agent,
+        bootstrap: document.get("spec").and_then(bootstrap),
+        name: reader.name,
+        advice: Vec::new(),
+    })
+}
+
+/// The key alone, with nothing under it, also asks for a bootstrap tunnel.
+pub(super) fn bootstrap(spec: &Node) -> Option<Bootstrap> {
+    let section = &spec.entry("bootstrap")?.value;
+    if section.is_null() && section.place.text() == "null" {
+        return None;
+    }
+    let switch = |name| section.get(name).and_then(Node::as_bool);
+    let is_v6 = section.get("ipFamily").and_then(Node::as_str) == Some("IPv6");
+    Some(Bootstrap {
+        enabled: switch("enabled").unwrap_or(true),
+        single_node: switch("singleNode").unwrap_or(false),
+        ip_family: if is_v6 { IpFamily::V6 } else { IpFamily::V4 },
+    })
+}
+
+impl Reader<'_> {
+    fn report(&mut self, finding: Diagnostic) {
+        self.findings.push(finding);
+    }
+
+    fn refuse(&mut self, field: &Field<'_>, message: &str, cause: &str, fix: &str) {
+        self.report(Diagnostic::error(message).at(field.place(), cause).with_help(fix));
+    }
+
+    fn is_bootstrap(&self) -> bool {
+        self.spec.node().and_then(bootstrap).is_some()
+    }
+
+    fn agent_auth(&self) -> AgentAuth {
+        let is_mutual = self.spec.at("agentAuth").is("MutualTLS");
+        if is_mutual { AgentAuth::MutualTls } else { AgentAuth::Token }
+    }
+
+    fn registry(&self) -> String {
+        self.spec.at("imageRegistry").text().unwrap_or_else(|| REGISTRY.to_owned())
+    }
+
+    fn kubernetes(&mut self, known: &Known) -> Option<KubernetesVersion> {
+        let field = self.spec.at("kubernetesVersion");
+        let text = field.text()?;
+        let is_auto = text.eq_ignore_ascii_case("auto");
+        let version = if is_auto { known.kubernetes } else { KubernetesVersion::parse(&text) };
+        let (message, cause, fix) = match version {
+            Some(version) if version >= KubernetesVersion::OLDEST => return Some(version),
+            Some(KubernetesVersion { minor: 2..=9 }) if text.len() == 3 => (
+                format!("Kubernetes {text} is too old"),
+                "a tool that reads an unquoted version as a number drops its last zero",
+                format!("if you mean {text}0, quote it: `kubernetesVersion: \"{text}0\"`"),
+            ),
+            Some(version) => (
+                format!("Kubernetes {version} is too old"),
+                "its API server cannot read this egress file",
+                format!("use {} or later", KubernetesVersion::OLDEST),
+            ),
+            None if is_auto => (
+                "there is no API server image to take the Kubernetes version from".to_owned(),
+                "only `towline inject` can resolve this, from an image whose tag is a version",
+                "give the version, as in `kubernetesVersion: \"1.34\"`".to_owned(),
+            ),
+            None => (
+                format!("`{text}` is no Kubernetes version"),
+                "",
+                "write one such as \"1.34\" or v1.34.3".to_owned(),
+            ),
+        };
+        self.refuse(&field, &message, cause, &fix);
+        None
+    }
+
+    fn choose_release(&mut self, kubernetes: Option<KubernetesVersion>) -> Option<Release> {
+        let field = self.spec.at("version");
+        if field.is_given() {
+            return self.named_release(&field);
+        }
+        let (kubernetes, newest) = (kubernetes?, Release::NEWEST);
+        if kubernetes.minor > newest.minor() {
+            let message = format!("towline knows no proxy release for Kubernetes {kubernetes} yet");
+            let place = self.spec.at("kubernetesVersion").place();
+            self.report(Diagnostic::note(message).at(place, format!("using the newest, {newest}")));
+        }
+        Some(Release::for_kubernetes(kubernetes.minor))
+    }
+
+    fn named_release(&mut self, field: &Field<'_>) -> Option<Release> {
+        let text = field.text()?;
+        let exact = Release::from_tag(&text).filter(|_| !text.contains(['-', '+', '_']));
+        let cause = match exact {
+            Some(release) if Release::supported().any(|known| known == release) => return exact,
+            Some(release) if release.has_images() => "too old for a Tunnel",
+            Some(_) => "no image was published for this tag",
+            None => "not a release that towline knows",
+        };
+        let line = text.split('.').nth(1).and_then(|minor| minor.parse::<u32>().ok());
+        let nearest = Release::supported().rfind(|release| Some(release.minor()) == line);
+        let fix = format!(
+            "use {}, or leave `version` out; another build of a known release goes in `server.image` and `agent.image`",
+            nearest.unwrap_or(Release::NEWEST)
+        );
+        self.refuse(field, &format!("cannot use proxy release {text}"), cause, &fix);
+        None
+    }
+
+    fn endpoint(&mut self, known: &Known) -> Endpoint {
+        let field = self.spec.at("endpoint.host");
+        let written = self.address(&field);
+        if field.is_absent() && known.host.is_none() {
+            let fix = if self.is_bootstrap() {
+                "only `towline bootstrap up` finds the node's address; add --set endpoint.host=ADDRESS"
+            } else {
+                "add `endpoint: {host: ...}` with the name or address that agents dial"
+            };
+            self.refuse(&field, "endpoint.host is required", "missing here", fix);
+        }
+        Endpoint {
+            host: known.host.clone().or(written).unwrap_or(Address::LOOPBACK),
+            port: self.spec.at("endpoint.port").number().unwrap_or(DEFAULT_PORT),
+        }
+    }
+
+    fn address(&mut self, field: &Field<'_>) -> Option<Address> {
+        let message = format!("{} must be a host name or an IP address", field.path());
+        let parsed = Address::parse(&field.text()?);
+        parsed.map_err(|fault| self.refuse(field, &message, fault.cause, &fault.fix)).ok()
+    }
+
+    /// As it is written where the chart takes that, else in whole seconds.
+    fn keepalive(&mut self) -> String {
+        let field = self.spec.at("keepalive");
+        let text = field.text().unwrap_or_else(|| "60s".to_owned());
+        match parse_duration(&text).map(|nanoseconds| nanoseconds / 1_000_000_000) {
+            Some(seconds) if seconds >= LEAST_KEEPALIVE_SECONDS => {
+                let plain =
+                    [(60, 'm'), (3600, 'h')].map(|(n, unit)| format!("{}{unit}", seconds / n));
+                return if plain.contains(&text) { text } else { format!("{seconds}s") };
+            }
+            Some(_) => self.refuse(
+                &field,
+                &format!("keepalive must be {LEAST_KEEPALIVE_SECONDS}s or more"),
+                "the server hangs up on an agent that pings more often",
+                "use a time from 30s to 60s",
+            ),
+            None => self.refuse(
+                &field,
+                "keepalive must be a duration with its unit",
+                "",
+                "write one such as 60s or 1m",
+            ),
+        }
+        "60s".to_owned()
+    }
+
+    /// Refuses what the release lacks, and names the nearest release that has it.
+    fn require(&mut self, field: &Field<'_>, what: &str, has: impl Fn(Release) -> bool) {
+        let Some(release) = self.release.filter(|release| !has(*release)) else { return };
+        let first = Release::supported().find(|release| has(*release));
+        let cause = first.map(|first| format!("first in {first}")).unwrap_or_default();
+        let fix = match release.nearest(has) {
+            Some(nearest) => format!("set `version: {nearest}`, or do without"),
+            None => "do without; no release that a Tunnel can use has it".to_owned(),
+        };
+        self.refuse(field, &format!("proxy {release} has no {what}"), &cause, &fix);
+    }
+}

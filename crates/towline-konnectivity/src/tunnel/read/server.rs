@@ -1,0 +1,301 @@
+//! The `server` section, and how the API server reaches it.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use serde_json::json;
+use towline_diagnostic::Diagnostic;
+
+use super::{DEFAULT_PORT, Field, Reader};
+use crate::release::{Feature, LISTEN_PORTS, Program};
+use crate::tunnel::{
+    Address, AgentAuth, Count, Credential, Endpoint, Frontend, Placement, Protocol, ServerSettings,
+    ServiceKind, ServiceSettings, frontend_service_name,
+};
+use crate::{Release, server};
+
+const HOST_DIR: &str = "/etc/kubernetes/konnectivity";
+const NODE_PORTS: RangeInclusive<u16> = 30000..=32767;
+
+/// The longest path of a Unix socket.
+const MAX_SOCKET_PATH: usize = 107;
+
+/// The fields that mean something only for some placements.
+const PLACED_FIELDS: [(&str, &[&str]); 5] = [
+    ("server.replicas", &["Deployment"]),
+    ("server.nativeSidecar", &["Sidecar"]),
+    ("server.hostDir", &["StaticPod", "Deployment"]),
+    ("server.service", &["Sidecar", "Deployment"]),
+    ("server.secrets", &["Sidecar", "Deployment"]),
+];
+
+/// What else listens on a control plane host.
+const HOST_PORTS: [(u16, &str); 5] = [
+    (2379, "etcd"),
+    (2380, "etcd"),
+    (10250, "the kubelet"),
+    (10257, "kube-controller-manager"),
+    (10259, "kube-scheduler"),
+];
+
+impl Reader<'_> {
+    pub(super) fn server(&mut self, endpoint: &Endpoint) -> (Frontend, ServerSettings) {
+        let section = self.spec.at("server");
+        let (placement, count) = self.placement(endpoint);
+        let is_static = matches!(placement, Placement::StaticPod { .. });
+        let namespace = section.at("namespace").text();
+        let frontend = self.frontend(&placement, namespace.as_deref());
+        let own_port = Some(endpoint.port).filter(|port| LISTEN_PORTS.contains(port));
+        let upstream = self.release.unwrap_or(Release::NEWEST);
+        let command: Vec<String> = section.at("command").items().filter_map(|i| i.text()).collect();
+        self.check_image_tag(&section.at("image"));
+        let settings = ServerSettings {
+            port: section.at("port").number().or(own_port).unwrap_or(DEFAULT_PORT),
+            admin_port: section.at("adminPort").number().unwrap_or(8133),
+            health_port: section.at("healthPort").number().unwrap_or(8134),
+            namespace: namespace.or_else(|| is_static.then(|| "kube-system".to_owned())),
+            api_server_url: self.api_server_url(&placement, count),
+            secrets: secrets(&section.at("secrets")),
+            image: (section.at("image").text())
+                .unwrap_or_else(|| upstream.image(Program::Server, &self.registry())),
+            command: if command.is_empty() { vec!["/proxy-server".to_owned()] } else { command },
+            resources: self.server_resources(),
+            security_context: self.server_security_context(is_static),
+            extra_args: self.extra_args(&section.at("extraArgs"), Program::Server),
+            placement,
+            count,
+        };
+        self.check_ports(&settings, &frontend, endpoint);
+        (frontend, settings)
+    }
+
+    fn placement(&mut self, endpoint: &Endpoint) -> (Placement, Count) {
+        let field = self.spec.at("server.placement");
+        let default = if self.is_bootstrap() { "StaticPod" } else { "Sidecar" };
+        let word = field.text().unwrap_or_else(|| default.to_owned());
+        if field.is_absent() || field.node().is_some() {
+            self.check_placed_fields(&word);
+        }
+        if self.is_bootstrap() && word != "StaticPod" {
+            let cause = "a bootstrap node has no cluster yet to run anything else";
+            let fix = "use `placement: StaticPod`, or remove `bootstrap`";
+            self.refuse(&field, "a bootstrap tunnel's server must be a static pod", cause, fix);
+        }
+        let (count, host_dir) = (self.count(), self.host_dir());
+        match word.as_str() {
+            "StaticPod" => {
+                (Placement::StaticPod { host_dir: host_dir.unwrap_or(HOST_DIR.into()) }, count)
+            }
+            "Deployment" => {
+                let replicas = self.replicas(count);
+                let count = if count == Count::Leases { count } else { Count::Fixed(replicas) };
+                (
+                    Placement::Deployment { replicas, service: self.service(endpoint), host_dir },
+                    count,
+                )
+            }
+            _ => {
+                let is_native = self.spec.at("server.nativeSidecar").is_true();
+                (Placement::Sidecar { is_native, service: self.service(endpoint) }, count)
+            }
+        }
+    }
+
+    fn check_placed_fields(&mut self, placement: &str) {
+        for (path, placements) in PLACED_FIELDS {
+            let field = self.spec.at(path);
+            let is_set = field.node().is_some_and(|node| node.as_bool() != Some(false));
+            if is_set && !placements.contains(&placement) {
+                let message = format!("{path} has no meaning for the placement {placement}");
+                let fix =
+                    format!("remove it, or set `server.placement` to {}", placements.join(" or "));
+                self.refuse(&field, &message, "", &fix);
+            }
+        }
+    }
+
+    fn count(&mut self) -> Count {
+        let field = self.spec.at("server.count");
+        if let Some(count) = field.number() {
+            return Count::Fixed(count);
+        }
+        if field.node().is_none() {
+            return Count::PerApiServer;
+        }
+        if self.agent_auth() == AgentAuth::Token {
+            self.require(&field, "leases", |release| release.has(Feature::Leases));
+        } else {
+            let has = |release: Release| release.has(Feature::KubeconfigWithoutTokens);
+            self.require(&field, "leases with MutualTLS", has);
+        }
+        Count::Leases
+    }
+
+    fn replicas(&mut self, count: Count) -> u16 {
+        let field = self.spec.at("server.replicas");
+        match (field.number(), count) {
+            (Some(replicas), Count::Fixed(count)) if replicas != count => {
+                let error = Diagnostic::error("server.count must equal server.replicas")
+                    .at(self.spec.at("server.count").place(), "agents look for this many servers")
+                    .at(field.place(), "this many run");
+                self.report(error.with_help("give only one of the two, or use `count: Leases`"));
+                replicas
+            }
+            (Some(replicas), _) | (None, Count::Fixed(replicas)) => replicas,
+            (None, Count::Leases) => 2,
+            (None, Count::PerApiServer) => 1,
+        }
+    }
+
+    fn host_dir(&mut self) -> Option<String> {
+        let field = self.spec.at("server.hostDir");
+        let folder = field.text()?.trim_end_matches('/').to_owned();
+        let excess = server::socket_in(&folder).len().saturating_sub(MAX_SOCKET_PATH);
+        if excess > 0 {
+            let cause = format!("a socket's path can have {MAX_SOCKET_PATH} bytes at most");
+            let fix = format!("shorten it by {excess} characters");
+            self.refuse(&field, "server.hostDir is too long", &cause, &fix);
+        }
+        if format!("{folder}/").starts_with("/etc/kubernetes/manifests/") {
+            let fix = format!("use another, such as {HOST_DIR}");
+            self.refuse(&field, "server.hostDir is the kubelet's folder of static pods", "", &fix);
+        }
+        Some(folder)
+    }
+
+    fn service(&mut self, endpoint: &Endpoint) -> ServiceSettings {
+        let section = self.spec.at("server.service");
+        let kind = match section.at("type").text().as_deref() {
+            Some("NodePort") => ServiceKind::NodePort,
+            Some("ClusterIP") => ServiceKind::ClusterIp,
+            _ => ServiceKind::LoadBalancer,
+        };
+        let port = self.spec.at("endpoint.port");
+        let is_known = port.is_absent() || port.node().is_some();
+        if kind == ServiceKind::NodePort && is_known && !NODE_PORTS.contains(&endpoint.port) {
+            let error = Diagnostic::error(format!("{} cannot be a node port", endpoint.port))
+                .at(port.place(), "node ports are from 30000 to 32767")
+                .at(section.at("type").place(), "with this, agents dial the node port");
+            self.report(error.with_help("set `endpoint.port` to a free one, such as 30132"));
+        }
+        let annotations = serde_json::from_value(section.at("annotations").over(json!({})));
+        ServiceSettings { kind, annotations: annotations.unwrap_or_default() }
+    }
+
+    fn frontend(&mut self, placement: &Placement, namespace: Option<&str>) -> Frontend {
+        let [protocol, transport, section] =
+            ["protocol", "transport", "server.frontend"].map(|path| self.spec.at(path));
+        let is_deployment = matches!(placement, Placement::Deployment { .. });
+        if transport.is_default("UDS") && is_deployment {
+            let message = "a server in a Deployment of its own needs TCP";
+            let cause = "it shares no socket with the API server";
+            let fix = "add `transport: TCP` and `protocol: HTTPConnect`";
+            self.refuse(&self.spec.at("server.placement"), message, cause, fix);
+        } else if transport.is_default("UDS") && section.is_given() {
+            let fix = "remove it, or use `transport: TCP`";
+            self.refuse(&section, "server.frontend has no meaning for a socket", "", fix);
+        }
+        if !transport.is("TCP") {
+            let is_http = protocol.is("HTTPConnect");
+            return Frontend::Socket(if is_http { Protocol::HttpConnect } else { Protocol::Grpc });
+        }
+        if protocol.is_default("GRPC") {
+            self.refuse(
+                if protocol.is_given() { &protocol } else { &transport },
+                "GRPC cannot be used over TCP",
+                "kube-apiserver speaks gRPC only on a Unix socket",
+                "use `protocol: HTTPConnect`, or `transport: UDS`",
+            );
+        }
+        let service = frontend_service_name(&self.name);
+        let host = self.address(&section.at("host")).unwrap_or_else(|| match namespace {
+            _ if !is_deployment => Address::LOOPBACK,
+            Some(namespace) => Address::Name(format!("{service}.{namespace}.svc")),
+            None => Address::Name(service),
+        });
+        if is_deployment && placement.host_dir().is_some() && section.at("host").is_absent() {
+            let cause = "with this, the API server is a static pod, which has no cluster DNS";
+            let fix = "set it to an address at which the host reaches the frontend's Service";
+            let host_dir = self.spec.at("server.hostDir");
+            self.refuse(&host_dir, "server.frontend.host is required", cause, fix);
+        }
+        Frontend::Tcp(Endpoint { host, port: section.at("port").number().unwrap_or(8131) })
+    }
+
+    fn api_server_url(&mut self, placement: &Placement, count: Count) -> String {
+        if let Some(url) = self.spec.at("server.apiServerURL").text() {
+            return url;
+        }
+        if !matches!(placement, Placement::Deployment { .. }) {
+            return "https://localhost:6443".to_owned();
+        }
+        let url = "https://kubernetes.default.svc";
+        if self.agent_auth() == AgentAuth::Token || count == Count::Leases {
+            let note = Diagnostic::note(format!("the server will dial the API server at {url}"))
+                .at(
+                    self.spec.at("server.placement").place(),
+                    "right only in the agents' own cluster",
+                );
+            self.report(note.with_help("for a hosted control plane, set `server.apiServerURL`"));
+        }
+        url.to_owned()
+    }
+
+    /// The programs do not compare their ports: the second listener just fails.
+    fn check_ports(&mut self, server: &ServerSettings, frontend: &Frontend, endpoint: &Endpoint) {
+        let mut taken: BTreeMap<u16, String> = BTreeMap::new();
+        if !matches!(server.placement, Placement::Deployment { .. }) {
+            let local = server.api_server_url.strip_prefix("https://localhost:");
+            taken
+                .extend(local.and_then(|port| Some((port.parse().ok()?, "the API server".into()))));
+        }
+        let is_static = matches!(server.placement, Placement::StaticPod { .. });
+        if is_static {
+            taken.extend(HOST_PORTS.map(|(port, owner)| (port, owner.to_owned())));
+        }
+        let mut ports = vec![
+            ("server.healthPort", server.health_port),
+            ("server.adminPort", server.admin_port),
+        ];
+        if let Frontend::Tcp(frontend) = frontend {
+            ports.push(("server.frontend.port", frontend.port));
+        }
+        if is_static && self.spec.at("agent.hostNetwork").is_true() {
+            ports.extend(self.agent_ports());
+        }
+        ports.push(("server.port", server.port));
+        // The blame goes to a port that the user chose.
+        ports.sort_by_key(|(path, _)| *path == "server.port" || self.spec.at(path).is_given());
+        for (path, port) in ports {
+            if let Some(owner) = taken.insert(port, path.to_owned()) {
+                let field = self.spec.at(path);
+                let field = if field.is_given() { field } else { self.spec.at("endpoint.port") };
+                let message = format!("{path} and {owner} are both on port {port}");
+                self.refuse(&field, &message, "", &format!("set `{path}` to a free port"));
+            }
+        }
+        if is_static && server.port != endpoint.port {
+            let (dialled, port) = (endpoint.port, server.port);
+            let message = format!("agents dial port {dialled}, but the server listens on {port}");
+            let warning = Diagnostic::warning(message).at(
+                self.spec.at("endpoint.port").place(),
+                "a static pod has no Service between them",
+            );
+            self.report(
+                warning.with_help("have a load balancer forward it, or use one port for both"),
+            );
+        }
+    }
+}
+
+fn secrets(section: &Field<'_>) -> BTreeMap<Credential, String> {
+    [
+        (Credential::Server, "tls"),
+        (Credential::Kubeconfig, "kubeconfig"),
+        (Credential::Frontend, "frontend"),
+        (Credential::FrontendClient, "frontendClient"),
+    ]
+    .into_iter()
+    .filter_map(|(credential, name)| Some((credential, section.at(name).text()?)))
+    .collect()
+}

@@ -1,0 +1,191 @@
+//! The shape of a Tunnel. Editors read it as a JSON Schema, and so does [`super::conform`].
+
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use super::API_VERSION;
+use super::read::DERIVED_VALUES;
+use crate::release::LISTEN_PORTS;
+use crate::{Release, agent};
+
+/// The JSON Schema of a Tunnel, with the chart's values under `spec.agent`.
+pub fn json_schema() -> &'static Value {
+    static SCHEMA: LazyLock<Value> = LazyLock::new(document);
+    &SCHEMA
+}
+
+fn document() -> Value {
+    let name = pattern(
+        "^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$",
+        "at most 40 lower-case letters, digits and hyphens, as it becomes part of a Service's name",
+    );
+    let any_map = || json!({"type": "object"});
+    let metadata = object([
+        ("name", "Names the chart and the server's objects: konnectivity-NAME.", name),
+        ("namespace", "Not used. See server.namespace and agent.namespace.", text()),
+        ("labels", "Not used. See agent.labels.", any_map()),
+        ("annotations", "For other tools, such as kustomize. See agent.annotations.", any_map()),
+    ]);
+    let header = json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "Tunnel",
+        "description": "Both ends of a Konnectivity tunnel, for towline.",
+        "required": ["apiVersion", "kind", "spec"],
+    });
+    let fields = object([
+        ("apiVersion", "The version of this format.", words(&[API_VERSION])),
+        ("kind", "Always Tunnel.", words(&["Tunnel"])),
+        ("metadata", "The Tunnel's name.", metadata),
+        ("spec", "The tunnel.", with(spec(), json!({"required": ["kubernetesVersion"]}))),
+    ]);
+    with(header, fields)
+}
+
+#[rustfmt::skip]
+fn spec() -> Value {
+    let releases: Vec<String> = Release::supported().rev().map(|release| release.to_string()).collect();
+    let endpoint = object([
+        ("host", "A name, IPv4 or IPv6 address. Required, except with bootstrap.", text()),
+        ("port", "The port. With a NodePort Service, the node port.", or(shared("port"), 8132)),
+    ]);
+    let bootstrap = object([
+        ("enabled", "False builds and starts nothing.", or(switch(), true)),
+        ("singleNode", "True starts nothing, as a cluster of one node needs no tunnel.", or(switch(), false)),
+        ("ipFamily", "Which of the node's addresses to look for.", choice(&["IPv4", "IPv6"])),
+    ]);
+    object([
+        ("kubernetesVersion", "The cluster's version, 1.18 or later, such as \"1.34\" or v1.34.3. For `inject`, auto takes it from the API server's image.", json!({"type": ["string", "number"], "examples": ["1.34"]})),
+        ("version", "The proxy release of both ends. Default: the newest for that Kubernetes.", with(text(), json!({"examples": releases}))),
+        ("endpoint", "What agents dial.", endpoint),
+        ("protocol", "What the API server speaks to the server.", choice(&["GRPC", "HTTPConnect"])),
+        ("transport", "How the API server reaches the server: a Unix socket, or TCP with mutual TLS, which needs HTTPConnect.", choice(&["UDS", "TCP"])),
+        ("agentAuth", "How agents prove themselves.", choice(&["Token", "MutualTLS"])),
+        ("routing", "Which agent carries a connection: any, or the node's own if it has one.", choice(&["Any", "NodeFirst"])),
+        ("keepalive", "How often an idle connection is tested; 30s or more.", or(text(), "60s")),
+        ("imageRegistry", "Replaces the registry of both upstream images.", shared("registry")),
+        ("server", "The end beside the API server.", server()),
+        ("agent", "Values of the konnectivity-agent chart.", agent_values()),
+        ("bootstrap", "If present, this is a temporary tunnel for `towline bootstrap`.", bootstrap),
+    ])
+}
+
+#[rustfmt::skip]
+fn server() -> Value {
+    let listen_port = || with(shared("port"), json!({"minimum": LISTEN_PORTS.start(), "maximum": LISTEN_PORTS.end()}));
+    let number = || json!({"type": "integer", "minimum": 1, "maximum": 1000});
+    let count = with(pattern("^[Ll][Ee][Aa][Ss][Ee][Ss]$", "a number, or Leases"), with(number(), json!({"type": ["integer", "string"], "examples": [3, "Leases"]})));
+    let folder = pattern(r"^(/\.*[-A-Za-z0-9_][-A-Za-z0-9_.]*)+/?$", "an absolute path of ASCII letters, digits and -_. without . or .. as a step");
+    let url = pattern(r"^https://([-A-Za-z0-9.]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[!-~]*)?$", "a URL such as https://localhost:6443");
+    let list = || json!({"type": "array", "items": text()});
+    let image = agent::schema().pointer("/properties/image/pattern").and_then(Value::as_str).unwrap_or_default();
+    let frontend = object([
+        ("host", "The host that the API server dials. Default: the frontend's Service for a Deployment, else 127.0.0.1.", text()),
+        ("port", "The port that it dials.", or(listen_port(), 8131)),
+    ]);
+    let service = object([
+        ("type", "The type of the Service.", choice(&["LoadBalancer", "NodePort", "ClusterIP"])),
+        ("annotations", "Its annotations, such as those that give a load balancer its address.", shared("annotations")),
+    ]);
+    let secrets = object([
+        ("tls", "The certificate that agents see. Default: konnectivity-NAME-tls.", shared("objectName")),
+        ("kubeconfig", "The server's kubeconfig. Default: konnectivity-NAME-kubeconfig.", shared("objectName")),
+        ("frontend", "The certificate that the API server sees over TCP. Default: konnectivity-NAME-frontend.", shared("objectName")),
+        ("frontendClient", "The API server's certificate over TCP. Default: konnectivity-NAME-frontend-client.", shared("objectName")),
+    ]);
+    object([
+        ("placement", "Where the server runs. Deployment needs TCP.", choice(&["Sidecar", "StaticPod", "Deployment"])),
+        ("count", "The number of servers, or Leases to have agents count them. Default: 1, but `inject` takes the API server's replicas.", count),
+        ("port", "Where it listens for agents. Default: endpoint.port if that is from 1024 to 49151, else 8132.", listen_port()),
+        ("adminPort", "The port of its profiler and metrics, on loopback.", or(listen_port(), 8133)),
+        ("healthPort", "The port of its liveness probe.", or(listen_port(), 8134)),
+        ("namespace", "The namespace of its objects. Default: kube-system for a static pod, else wherever they are applied.", shared("namespace")),
+        ("replicas", "For a Deployment. Default: the count, or 2 with Leases.", number()),
+        ("nativeSidecar", "Makes a sidecar start before the API server and stop after it. The cluster that runs the pod must be 1.29 or later.", or(switch(), false)),
+        ("hostDir", "The folder on the host for a static pod's files. Default: /etc/kubernetes/konnectivity. With a Deployment, it says that the API server is a static pod.", folder),
+        ("apiServerURL", "What the server's kubeconfig dials. Default: https://localhost:6443, or https://kubernetes.default.svc for a Deployment.", url),
+        ("frontend", "For TCP: where the API server reaches the server.", frontend),
+        ("service", "The Service that agents reach the server through.", service),
+        ("secrets", "The names of the Secrets, as `towline pki` writes them.", secrets),
+        ("image", "A whole reference, in place of the upstream image.", pattern(image, "an image reference such as registry.example.com/proxy:v1")),
+        ("command", "The program in the image. Default: [/proxy-server].", list()),
+        ("resources", "Merged over requests of 10m and 10Mi and limits of 2 and 200Mi; null removes one.", shared("resources")),
+        ("securityContext", "Merged over a hardened one; null removes a field.", shared("securityContext")),
+        ("extraArgs", "More flags, checked against the release.", list()),
+    ])
+}
+
+/// The chart's schema as an overlay: nothing in a map with defaults is required, and each default is shown.
+fn agent_values() -> Value {
+    fn overlay(schema: &mut Value, defaults: &Value) {
+        let Some(keywords) = schema.as_object_mut() else { return };
+        let Some(defaults) = defaults.as_object() else {
+            keywords.extend((!defaults.is_null()).then(|| ("default".into(), defaults.clone())));
+            return;
+        };
+        keywords.shift_remove("required");
+        for (name, default) in defaults {
+            if let Some(field) = schema.pointer_mut(&format!("/properties/{name}")) {
+                overlay(field, default);
+            }
+        }
+    }
+    let mut schema = agent::schema().clone();
+    if let Some(keywords) = schema.as_object_mut() {
+        keywords.retain(|name, _| !["$schema", "title", "definitions"].contains(&name.as_str()));
+    }
+    overlay(&mut schema, agent::defaults());
+    for (path, field) in DERIVED_VALUES {
+        let pointer = format!("/properties/{}", path.join("/properties/"));
+        if let Some(Value::Object(keywords)) = schema.pointer_mut(&pointer) {
+            keywords.shift_remove("default");
+            keywords.insert("description".into(), format!("Follows {field}.").into());
+        }
+    }
+    schema
+}
+
+fn object<const N: usize>(fields: [(&str, &str, Value); N]) -> Value {
+    let described = |(name, about, shape): (&str, &str, Value)| {
+        (name.to_owned(), with(json!({"description": about}), shape))
+    };
+    let properties: Value = fields.into_iter().map(described).collect();
+    json!({"type": "object", "additionalProperties": false, "properties": properties})
+}
+
+fn with(mut schema: Value, more: Value) -> Value {
+    if let (Some(keywords), Value::Object(more)) = (schema.as_object_mut(), more) {
+        keywords.extend(more);
+    }
+    schema
+}
+
+fn or(schema: Value, default: impl Into<Value>) -> Value {
+    with(schema, json!({"default": default.into()}))
+}
+
+/// A shape that the chart's schema defines.
+fn shared(name: &str) -> Value {
+    agent::schema()["definitions"][name].clone()
+}
+
+fn text() -> Value {
+    json!({"type": "string"})
+}
+
+fn switch() -> Value {
+    json!({"type": "boolean"})
+}
+
+fn pattern(pattern: &str, wanted: &str) -> Value {
+    json!({"type": "string", "pattern": pattern, "patternErrorMessage": wanted})
+}
+
+fn words(words: &[&str]) -> Value {
+    json!({"type": "string", "enum": words})
+}
+
+/// One of some words, the first by default.
+fn choice(choices: &[&str]) -> Value {
+    or(words(choices), choices.first().copied())
+}

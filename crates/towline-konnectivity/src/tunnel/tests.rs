@@ -1,0 +1,261 @@
+use serde_json::json;
+
+use super::*;
+use crate::Server;
+use crate::release::{Program, v};
+
+const BASE: &str = "\
+apiVersion: towline.dev/v1
+kind: Tunnel
+metadata: {name: roma}
+spec:
+  kubernetesVersion: \"1.34\"
+  endpoint: {host: 10.0.0.1}
+";
+const TCP: &str = "transport=TCP,protocol=HTTPConnect";
+
+fn read(text: &str, set: &str) -> Result<Tunnel, Invalid> {
+    let mut draft = Draft::only(Draft::read(&Source::new("t.yaml", text))?)?;
+    draft.set(&Overlay::parse(set)?)?;
+    draft.finish(&Known::default())
+}
+
+fn with(set: &str) -> Tunnel {
+    read(BASE, set).unwrap()
+}
+
+fn flags(tunnel: &Tunnel) -> Vec<String> {
+    Server::new(tunnel).container().args.unwrap()
+}
+
+#[test]
+fn each_wrong_tunnel_gets_one_error_at_its_place_with_a_fix() {
+    #[rustfmt::skip]
+    let cases = [
+        ("protcol=HTTPConnect,transport=TCP", "protcol", "did you mean `protocol`"),
+        ("placement=StaticPod", "placement", "belongs under `spec.server`"),
+        ("spec.version=v0.34.0", "spec", "leave out `spec.`"),
+        ("protocol=HTTP,transport=TCP", "HTTP", "GRPC or HTTPConnect"),
+        ("protocol=GRPC,transport=TCP", "GRPC", "GRPC cannot be used over TCP"),
+        ("agentAuth=None", "None", "Token or MutualTLS"),
+        ("kubernetesVersion=1.3", "1.3", "\"1.30\""),
+        ("kubernetesVersion=1.17", "1.17", "1.18 or later"),
+        ("kubernetesVersion=auto", "auto", "only `towline inject`"),
+        ("version=v0.0.32", "v0.0.32", "use v0.0.37"),
+        ("version=v0.1.0", "v0.1.0", "no image"),
+        ("version=v0.31.9", "v0.31.9", "use v0.31.4"),
+        ("version=v0.29.0,server.count=Leases", "Leases", "first in v0.31.0"),
+        ("version=v0.32.0,agentAuth=MutualTLS,server.count=Leases", "Leases", "version: v0.32.1"),
+        ("endpoint.host=https://a.example", "https://a.example", "host: a.example"),
+        ("endpoint.port=70000", "70000", "from 1 to 65535"),
+        ("endpoint=a.example", "a.example", "must be a map"),
+        ("endpoint.port=8133", "8133", "set `server.port`"),
+        ("endpoint.port=6443", "6443", "the API server"),
+        ("keepalive=29s", "29s", "30s or more"),
+        ("keepalive=60", "60", "with its unit"),
+        ("imageRegistry=https://m.example", "https://m.example", "without https://"),
+        ("server.port=443", "443", "from 1024 to 49151"),
+        ("server.count=0", "0", "from 1 to"),
+        ("server.placement=Deployment", "Deployment", "needs TCP"),
+        ("server.replicas=2", "2", "no meaning for the placement Sidecar"),
+        ("server.frontend.port=9000", "frontend", "no meaning for a socket"),
+        ("server.service.type=NodePort,endpoint.port=8132", "8132", "30000 to 32767"),
+        ("server.placement=StaticPod,server.hostDir=/a/../b", "/a/../b", "absolute path"),
+        ("server.placement=StaticPod,agent.hostNetwork=true,server.port=8093,endpoint.port=8093", "8093", "agent.healthPort"),
+        ("server.apiServerURL=http://a", "http://a", "a URL such as"),
+        ("server.image=a.example/server:v0.30.0", "a.example/server:v0.30.0", "version: v0.30.0"),
+        ("server.resources.requests.memory=1Gi", "resources", "more memory than its limit"),
+        ("server.resources.limits.cpu=two", "two", "a quantity"),
+        ("server.securityContext.privileged=true", "securityContext", "contradicts"),
+        ("server.extraArgs=--v=2", "--v=2", "must be a list"),
+        ("server.extraArgs={--log_file=x}", "--log_file=x", "did you mean --log-file"),
+        ("server.extraArgs={-logtostderr}", "-logtostderr", "did you mean --logtostderr"),
+        ("server.extraArgs={--v 2}", "--v 2", "write --v=2"),
+        ("server.extraArgs={--v}", "--v", "needs a value"),
+        ("server.extraArgs={--mode=grpc}", "--mode=grpc", "use `protocol`"),
+        ("server.extraArgs={--server-id=a}", "--server-id=a", "every replica"),
+        ("server.extraArgs={--xfr-channel-size,0}", "--xfr-channel-size", "1 or more"),
+        ("server.extraArgs={--enable-contention-profiling}", "--enable-contention-profiling", "add --enable-profiling"),
+        ("version=v0.30.4,server.extraArgs={--xfr-channel-size=1}", "--xfr-channel-size=1", "version: v0.31.0"),
+        ("version=v0.31.2,agent.extraArgs={--server-count-source=max}", "--server-count-source=max", "version: v0.31.3"),
+        ("agent.extraArgs={--sync-interval=11s}", "--sync-interval=11s", "--sync-interval-cap=11s"),
+        ("agent.extraArgs={--logtostderr=false}", "--logtostderr=false", "read-only"),
+        ("agent.replicsa=2", "replicsa", "did you mean `replicas`"),
+        ("agent.kind=StatefulSet", "StatefulSet", "DaemonSet or Deployment"),
+        ("agent.namespace=Kube_System", "Kube_System", "lower-case"),
+        ("agent.podLabels.a b=c", "a b", "a key of agent.podLabels"),
+        ("agent.endpoint.host=10.0.0.2", "10.0.0.2", "follows `endpoint.host`"),
+        ("agent.proxyVersion=v0.33.0", "v0.33.0", "follows `version`"),
+        ("agent.image.tag=v0.33.0", "v0.33.0", "version: v0.33.0"),
+        ("agent.leases.enabled=true", "true", "follows `server.count`"),
+        ("agent.securityContext.runAsUser=0", "securityContext", "runAsNonRoot: false"),
+        ("bootstrap.enabled=true,server.placement=Sidecar", "Sidecar", "static pod"),
+    ];
+    for (set, place, words) in cases {
+        let errors = read(BASE, set).expect_err(set).into_errors();
+        let [error] = &errors[..] else { panic!("{set}: {errors:?}") };
+        assert_eq!(error.labels()[0].place.text(), place, "{error}");
+        assert!(error.to_string().contains(words) && error.help().is_some(), "{error}");
+    }
+}
+
+#[test]
+fn all_faults_of_a_file_come_at_once_in_the_order_of_its_lines() {
+    let text = format!("{BASE}  keepalive: 5s\n  routing: Any\n  routing: Any\n  colour: red\n");
+    let errors = read(&text, "agentAuth=None").unwrap_err().into_errors();
+    let places: Vec<String> = errors.iter().map(|e| e.labels()[0].place.to_string()).collect();
+    assert_eq!(places, ["t.yaml:7", "t.yaml:9", "t.yaml:10", "--set:1"]);
+}
+
+#[test]
+fn what_people_type_is_taken_for_what_they_mean() {
+    let typed = "
+apiVersion: towline.dev/v1
+kind: tunnel
+metadata: {name: 007}
+spec:
+  kubernetesVersion: 1.30
+  endpoint: {host: '[2001:DB8::1]', port: '443'}
+  protocol: httpconnect
+  keepalive: 1.5m
+  server: {count: '3', resources: &r {limits: {cpu: 0.5}}}
+  agent:
+    kind: deployment
+    paused: 'True'
+    namespace:
+    resources: {<<: *r, limits: {cpu: 1}}
+    podAnnotations: {port: 8093, scrape: yes}
+";
+    let tunnel = read(typed, "").unwrap();
+    assert_eq!((tunnel.name(), tunnel.release), ("007", v(30, 4)));
+    assert_eq!(tunnel.endpoint.to_string(), "[2001:db8::1]:443");
+    assert_eq!(tunnel.frontend, Frontend::Socket(Protocol::HttpConnect));
+    assert_eq!((tunnel.server.count, tunnel.server.port), (Count::Fixed(3), 8132));
+    assert_eq!(tunnel.server.resources.limits.as_ref().unwrap()["cpu"].0, "0.5");
+    let values = ["kind", "paused", "namespace", "keepalive", "podAnnotations"];
+    assert_eq!(
+        json!(values.map(|name| &tunnel.agent_values()[name])),
+        json!(["Deployment", true, "kube-system", "90s", {"port": "8093", "scrape": "yes"}])
+    );
+}
+
+#[test]
+fn a_newer_kubernetes_gets_the_newest_release_and_a_note() {
+    let tunnel = with("kubernetesVersion=1.99");
+    assert_eq!(tunnel.release, Release::NEWEST);
+    assert!(tunnel.advice()[0].message().contains("Kubernetes 1.99"));
+    assert_eq!(with("").advice(), []);
+}
+
+#[test]
+fn a_command_can_fill_in_the_version_and_the_host() {
+    let text = BASE.replace("\"1.34\"", "auto").replace("endpoint: {host: 10.0.0.1}", "bootstrap:");
+    let draft = Draft::read(&Source::new("t.yaml", text)).unwrap().remove(0);
+    assert!(!draft.has_host() && draft.bootstrap().unwrap().enabled);
+    assert_eq!(draft.finish(&Known::default()).unwrap_err().into_errors().len(), 2);
+
+    let kubernetes = KubernetesVersion::parse("v1.33.2");
+    let tunnel = draft.finish(&Known { kubernetes, host: Address::parse("::1").ok() }).unwrap();
+    assert_eq!((tunnel.release, tunnel.endpoint.to_string()), (v(33, 1), "[::1]:8132".into()));
+}
+
+#[test]
+fn the_server_gets_only_flags_and_values_that_its_release_takes() {
+    let deployment = format!("{TCP},server.placement=Deployment,agentAuth=MutualTLS");
+    for release in Release::supported() {
+        for set in ["routing=NodeFirst", &deployment, "server.count=Leases"] {
+            let Ok(tunnel) = read(BASE, &format!("version={release},{set}")) else {
+                assert!(set.ends_with("Leases") && release < v(31, 0), "{release} {set}");
+                continue;
+            };
+            for argument in flags(&tunnel) {
+                let (name, value) = argument[2..].split_once('=').unwrap();
+                let flag = release.flag(Program::Server, name).expect(&argument);
+                assert_eq!(flag.kind.check(value, release), Ok(()), "{release} {argument}");
+            }
+        }
+    }
+}
+
+#[test]
+fn extra_arguments_replace_a_default_and_stay_one_word() {
+    let flags = flags(&with("server.extraArgs={--xfr-channel-size,300,-v=2,--enable-profiling}"));
+    let [.., size, verbosity, profiling] = &flags[..] else { panic!() };
+    assert_eq!(
+        [size, verbosity, profiling],
+        ["--xfr-channel-size=300", "--v=2", "--enable-profiling=true"]
+    );
+    assert!(!flags.contains(&"--xfr-channel-size=150".to_owned()));
+}
+
+#[test]
+fn the_count_follows_the_api_servers_or_the_replicas_unless_it_is_given() {
+    let count = |set: &str| Server::new(&with(set)).with_api_servers(3).count();
+    let deployment = format!("{TCP},server.placement=Deployment,server.replicas=4");
+    assert_eq!(
+        ["", "server.count=2", "server.count=leases", &deployment].map(count),
+        [Some(3), Some(2), None, Some(4)]
+    );
+    assert!(read(BASE, &format!("{deployment},server.count=2")).is_err());
+}
+
+#[test]
+fn agents_dial_the_node_port_and_the_api_server_a_service_of_its_own() {
+    let set = "server.placement=Deployment,server.namespace=hosted,server.service.type=NodePort";
+    let tunnel = with(&format!("{TCP},{set},endpoint.port=30132,server.port=8132"));
+    let server = Server::new(&tunnel);
+    let agents = json!(server.agent_service().unwrap().spec);
+    assert_eq!([&agents["ports"][0]["nodePort"], &agents["ports"][0]["targetPort"]], [30132, 8132]);
+    assert_eq!(agents["publishNotReadyAddresses"], true);
+    assert_eq!(json!(server.frontend_service())["spec"]["type"], "ClusterIP");
+    assert!(server.egress_file().contains("https://konnectivity-roma-frontend.hosted.svc:8131"));
+    // With the label, both Services would select the API server too.
+    assert!(server.api_server_additions().labels.is_empty());
+}
+
+#[test]
+fn a_static_pod_is_root_and_sees_only_its_own_folders() {
+    let tunnel = with("server.placement=StaticPod");
+    let pod = Server::new(&tunnel).static_pod().unwrap().spec.unwrap();
+    let folders: Vec<_> =
+        pod.volumes.iter().flatten().map(|v| json!(v.host_path)["path"].clone()).collect();
+    let expected =
+        ["tls", "kubeconfig", "socket"].map(|n| format!("/etc/kubernetes/konnectivity/{n}"));
+    assert_eq!(folders, expected);
+    let context = pod.containers[0].security_context.as_ref().unwrap();
+    assert_eq!((context.run_as_user, context.run_as_non_root), (Some(0), None));
+}
+
+#[test]
+fn a_native_sidecar_is_an_init_container_that_keeps_running() {
+    let tunnel = with("server.nativeSidecar=true");
+    let additions = Server::new(&tunnel).api_server_additions();
+    assert_eq!(additions.container, None);
+    assert_eq!(additions.init_container.unwrap().restart_policy.as_deref(), Some("Always"));
+}
+
+#[test]
+fn the_schema_uses_only_keywords_that_are_enforced_and_describes_every_field() {
+    fn visit(schema: &Value, path: &str) {
+        for (keyword, value) in schema.as_object().into_iter().flatten() {
+            match keyword.as_str() {
+                "properties" => value.as_object().unwrap().iter().for_each(|(name, field)| {
+                    let is_shallow = path.matches('.').count() < 3;
+                    let is_kubernetes = path.contains("resources") || path.contains("securityC");
+                    let needs_words = is_shallow && !is_kubernetes;
+                    assert!(!needs_words || field["description"].is_string(), "{path}.{name}");
+                    visit(field, &format!("{path}.{name}"));
+                }),
+                "items" | "additionalProperties" | "propertyNames" => visit(value, "...."),
+                "pattern" => {
+                    regex::Regex::new(value.as_str().unwrap()).unwrap();
+                    assert!(schema["patternErrorMessage"].is_string(), "{path}");
+                }
+                "type" | "enum" | "required" | "minimum" | "maximum" | "maxLength" => {}
+                "$schema" | "title" | "description" | "default" | "examples" => {}
+                other => assert_eq!(other, "patternErrorMessage", "{path}"),
+            }
+        }
+    }
+    visit(json_schema(), "");
+}
