@@ -1,0 +1,202 @@
+//! The evaluator's errors, with the search for which value was missing. None of it is on a hot path.
+
+use std::collections::VecDeque;
+
+use towline_diagnostic::nearest;
+
+use super::pipeline::Call;
+use super::{Maybe, Scope};
+use crate::parse::{Operand, Span, Term};
+use crate::{Engine, Error, Function, Map, Param, Str, Value};
+
+/// How many maps the search for a path looks into; it also ends the search in a cycle.
+const MAPS_SEARCHED: usize = 20_000;
+
+/// Where a chain of fields first met nothing.
+struct Gap {
+    holder: Map,
+    key: Str,
+    /// The chain up to that key.
+    span: Span,
+}
+
+impl Engine {
+    #[cold]
+    pub(super) fn no_member(
+        &mut self,
+        of: &Value,
+        name: &Str,
+        operand: &Operand,
+        scope: &Scope,
+    ) -> Error {
+        if of.is_nil() || matches!(of, Value::Object(object) if object.is_nil()) {
+            let error =
+                Error::new(format!("nil pointer evaluating `{}`", shown(operand.span, scope)));
+            let help = "set the value, or guard this with `if`, `with` or `dig`";
+            return self.blame_gap(error.with_help(help), operand, scope).at(operand.span, "");
+        }
+        let error = Error::new(format!("can't evaluate field {name} in type {}", of.type_name()))
+            .at(operand.span, format!("`.{name}` is asked of {}", describe(of)));
+        if let Value::Object(object) = of {
+            let fields = object.fields().into_iter().map(|(field, _)| field);
+            let known = fields.chain(object.methods().iter().map(|method| method.name));
+            let exported = known.filter(|known| known.starts_with(char::is_uppercase));
+            if let Some(known) = nearest(&name.lossy(), exported) {
+                return error.with_help(format!("did you mean `.{known}`?"));
+            }
+        }
+        if matches!(operand.term, Term::Dot) && operand.fields.first() == Some(name) {
+            return error
+                .with_help("`range` and `with` change the dot; `$` is the one at the start");
+        }
+        error
+    }
+
+    #[cold]
+    pub(super) fn wrong_type(
+        &mut self,
+        value: &Maybe,
+        function: &Function,
+        param: Param,
+        operand: &Operand,
+        scope: &Scope,
+    ) -> Error {
+        let value = value.as_ref().unwrap_or(&Value::Nil);
+        let got = if value.is_nil() { "nil" } else { value.type_name() };
+        let (name, expected) = (function.name, param.type_name());
+        let error =
+            Error::new(format!("wrong type for value of {name}; expected {expected}; got {got}"));
+        let help = match (param, value) {
+            (Param::Map, Value::Nil) => "set the value, or give it a `default dict`",
+            (_, Value::Nil) => "set the value, or give it a `default`",
+            (Param::String, _) => "convert it with `toString`",
+            (Param::Int, _) => "convert it with `int`",
+            (Param::Float, _) => "convert it with `float64`",
+            _ => "check the order of the arguments: what comes through `|` is the last",
+        };
+        let label = format!("this gives {}", describe(value));
+        self.blame_gap(error.with_help(help), operand, scope).at(operand.span, label)
+    }
+
+    #[cold]
+    pub(super) fn failed_call(
+        &mut self,
+        mut error: Error,
+        function: &Function,
+        call: &Call,
+        scope: &Scope,
+    ) -> Error {
+        let span = call.head.span.to(call.args.last().unwrap_or(call.head).span);
+        if error.is_nested() {
+            return error.at(span, "called from here");
+        }
+        let piped = call.piped.as_ref().map(|(command, _)| *command).filter(|c| c.args.is_empty());
+        let mut operands = call.args.iter().chain(piped.map(|command| &command.head));
+        let gap = operands.find_map(|operand| self.find_gap(operand, scope, error.is_raised()));
+        error = error.calling(function.name);
+        match gap {
+            Some(gap) if !error.is_limit() => self.describe_gap(error, &gap, span, scope),
+            _ => error.at(span, ""),
+        }
+    }
+
+    fn blame_gap(&mut self, error: Error, operand: &Operand, scope: &Scope) -> Error {
+        match self.find_gap(operand, scope, false) {
+            Some(gap) => self.describe_gap(error, &gap, gap.span, scope),
+            None => error,
+        }
+    }
+
+    /// Follows the operand again, through maps alone, so that nothing runs twice.
+    fn find_gap(&mut self, operand: &Operand, scope: &Scope, or_empty: bool) -> Option<Gap> {
+        let mut value = match &operand.term {
+            Term::Dot => scope.dot?.clone(),
+            Term::Variable(id) => self.variable(*id, scope).ok()?.clone()?,
+            _ => return None,
+        };
+        let length = |field: &Str| field.len() as u32 + 1;
+        let mut end = operand.span.end - operand.fields.iter().map(length).sum::<u32>();
+        for key in &operand.fields {
+            let holder = value.as_map()?.clone();
+            if holder.of_type().methods.iter().any(|method| key == method.name) {
+                return None;
+            }
+            end += length(key);
+            value = holder.lookup(key).unwrap_or_default();
+            if value.is_nil() || or_empty && value.as_string().is_some_and(|text| text.is_empty()) {
+                let span = Span { start: operand.span.start, end };
+                return Some(Gap { holder, key: key.clone(), span });
+            }
+        }
+        None
+    }
+
+    fn describe_gap(&self, error: Error, gap: &Gap, span: Span, scope: &Scope) -> Error {
+        let path = match path_to(&gap.holder, &self.root) {
+            Some(path) => format!("{path}.{}", gap.key),
+            None => shown(gap.span, scope),
+        };
+        let (state, alike) = match gap.holder.lookup(&gap.key) {
+            Some(Value::Nil) => ("null", None),
+            Some(_) => ("empty", None),
+            None => {
+                let entries = gap.holder.borrow();
+                let alike = nearest(&gap.key.lossy(), entries.keys().filter_map(Str::to_str));
+                ("not set", alike.map(|key| format!("there is a key `{key}` beside it")))
+            }
+        };
+        alike.into_iter().fold(error.at(span, format!("`{path}` is {state}")), Error::with_note)
+    }
+}
+
+/// The shortest chain of keys that leads from the root to a map.
+fn path_to(wanted: &Map, root: &Value) -> Option<String> {
+    let mut seen: Vec<(Option<usize>, Str)> = vec![(None, Str::EMPTY)];
+    let mut pending = VecDeque::from([(0, root.as_map()?.clone())]);
+    while let Some((at, map)) = pending.pop_front() {
+        if map.is_same(wanted) {
+            let steps = std::iter::successors(seen.get(at), |(parent, _)| seen.get((*parent)?));
+            let keys = steps.filter(|(parent, _)| parent.is_some());
+            return Some(keys.fold(String::new(), |path, (_, key)| format!(".{key}{path}")));
+        }
+        for (key, value) in map.borrow().iter() {
+            if let Some(child) = value.as_map().filter(|_| seen.len() < MAPS_SEARCHED) {
+                pending.push_back((seen.len(), child.clone()));
+                seen.push((Some(at), key.clone()));
+            }
+        }
+    }
+    None
+}
+
+#[cold]
+pub(super) fn not_a_function(operand: &Operand, scope: &Scope) -> Error {
+    Error::new(format!("can't give argument to non-function `{}`", shown(operand.span, scope)))
+        .at(operand.span, "")
+        .with_help("a function comes before its arguments, or after `|`")
+}
+
+#[cold]
+pub(super) fn cannot_range(subject: &Value) -> Error {
+    let error = Error::new(format!("range can't iterate over {}", describe(subject)));
+    match subject {
+        Value::Float(_) => error.with_help("to count, convert it with `int`"),
+        _ => error.with_help("`range` takes a list, a dict or an integer"),
+    }
+}
+
+/// Names a value's kind, but shows no string: it may be a password.
+fn describe(value: &Value) -> String {
+    match value {
+        Value::Nil => "nothing".to_owned(),
+        Value::String(_) => "a string".to_owned(),
+        Value::List(_) => "a list".to_owned(),
+        Value::Map(_) => "a dict".to_owned(),
+        Value::Bytes(_) | Value::Object(_) => format!("a {}", value.type_name()),
+        scalar => format!("the {} {scalar}", scalar.type_name()),
+    }
+}
+
+fn shown(span: Span, scope: &Scope) -> String {
+    String::from_utf8_lossy(scope.source.get(span.range()).unwrap_or_default()).into_owned()
+}

@@ -1,0 +1,219 @@
+//! Evaluates pipelines: commands, fields, and calls with Go's rules for arguments.
+
+use super::{Maybe, Scope, Variable, explain};
+use crate::limits::BYTES_PER_STEP;
+use crate::parse::{Command, Operand, Pipeline, Target, Term};
+use crate::value::memory;
+use crate::{
+    Args, Engine, Error, Function, List, ListType, Map, MapType, Param, Result, Str, Value,
+};
+
+/// An operand with what is given to it.
+pub(super) struct Call<'a> {
+    pub(super) head: &'a Operand,
+    pub(super) args: &'a [Operand],
+    /// The command before the `|`, and its result.
+    pub(super) piped: Option<(&'a Command, Maybe)>,
+}
+
+impl<'a> Call<'a> {
+    fn bare(head: &'a Operand) -> Self {
+        Self { head, args: &[], piped: None }
+    }
+
+    fn count(&self) -> usize {
+        self.args.len() + usize::from(self.piped.is_some())
+    }
+}
+
+impl Engine {
+    pub(super) fn pipeline(&mut self, pipeline: &Pipeline, scope: &Scope) -> Result<Maybe> {
+        let here = |error: Error| error.at(pipeline.span, "");
+        self.budget.check_stack().map_err(here)?;
+        let mut piped = None;
+        for command in &pipeline.commands {
+            self.budget.spend(1 + command.args.len()).map_err(here)?;
+            let call = Call { head: &command.head, args: &command.args, piped };
+            piped = Some((command, self.evaluate(&call, scope)?.filter(|value| !value.is_nil())));
+        }
+        let value = piped.and_then(|(_, value)| value);
+        if pipeline.target.value.is_some() {
+            self.store(pipeline.target, &value, scope).map_err(here)?;
+        }
+        Ok(value)
+    }
+
+    fn store(&mut self, target: Target, value: &Maybe, scope: &Scope) -> Result<()> {
+        for id in [target.key, target.value].into_iter().flatten() {
+            if target.is_assignment {
+                self.variable(id, scope)?.clone_from(value);
+            } else {
+                self.variables.push(Variable { id, value: value.clone() });
+            }
+        }
+        Ok(())
+    }
+
+    fn evaluate(&mut self, call: &Call, scope: &Scope) -> Result<Maybe> {
+        let head = call.head;
+        if head.fields.is_empty() {
+            return self.term(call, scope);
+        }
+        let mut value = self.term(&Call::bare(head), scope)?;
+        for (position, name) in head.fields.iter().enumerate() {
+            let Some(receiver) = &value else { break };
+            let is_last = position + 1 == head.fields.len();
+            value = Some(match receiver {
+                Value::Map(map) if map.of_type().methods.is_empty() && call.count() == 0 => {
+                    map.lookup(name).unwrap_or_else(|| map.of_type().element.zero())
+                }
+                _ if is_last => self.member(receiver, name, call, scope)?,
+                _ => self.member(receiver, name, &Call::bare(head), scope)?,
+            });
+        }
+        Ok(value)
+    }
+
+    #[inline]
+    fn term(&mut self, call: &Call, scope: &Scope) -> Result<Maybe> {
+        let span = call.head.span;
+        match &call.head.term {
+            Term::Function(function) => self.call(function, None, call, scope).map(Some),
+            Term::Logic(stop_at) => self.logic(*stop_at, call, scope),
+            _ if call.count() > 0 => Err(explain::not_a_function(call.head, scope)),
+            Term::Dot => Ok(scope.dot.cloned()),
+            Term::Variable(id) => {
+                self.variable(*id, scope).cloned().map_err(|error| error.at(span, ""))
+            }
+            Term::Pipeline(pipeline) => self.pipeline(pipeline, scope),
+            Term::Constant(Value::Nil) => Err(Error::new("nil is not a command").at(span, "")),
+            Term::Constant(Value::Uint64(_)) => {
+                Err(Error::new("number overflows int").at(span, ""))
+            }
+            Term::Constant(value) => Ok(Some(value.clone())),
+        }
+    }
+
+    /// A field, a key or the result of a method.
+    fn member(&mut self, of: &Value, name: &Str, call: &Call, scope: &Scope) -> Result<Value> {
+        let methods = match of {
+            Value::Map(map) => map.of_type().methods,
+            Value::List(list) => list.of_type().methods,
+            Value::Object(object) => object.methods(),
+            _ => &[],
+        };
+        if let Some(method) = methods.iter().find(|method| name == method.name) {
+            return self.call(method, Some(of), call, scope);
+        }
+        let is_exported = name.first().is_some_and(u8::is_ascii_uppercase);
+        let found = match of {
+            Value::Map(map) => map.lookup(name).or_else(|| Some(map.of_type().element.zero())),
+            Value::Object(object) if is_exported && !object.is_nil() => object.field(name),
+            _ => None,
+        };
+        match found {
+            Some(value) if call.count() == 0 => Ok(value),
+            Some(_) => Err(explain::not_a_function(call.head, scope)),
+            None => Err(self.no_member(of, name, call.head, scope)),
+        }
+    }
+
+    fn logic(&mut self, stop_at: bool, call: &Call, scope: &Scope) -> Result<Maybe> {
+        if call.count() == 0 {
+            let error = Error::new("wrong number of args: want at least 1 got 0");
+            return Err(error.at(call.head.span, ""));
+        }
+        let mut value = None;
+        for operand in call.args {
+            value = match operand.term {
+                Term::Constant(Value::Nil) => None,
+                _ => self.evaluate(&Call::bare(operand), scope)?,
+            };
+            if value.as_ref().is_some_and(Value::is_true) == stop_at {
+                return Ok(value);
+            }
+        }
+        Ok(call.piped.as_ref().map_or(value, |(_, piped)| piped.clone()))
+    }
+
+    fn call(
+        &mut self,
+        function: &Function,
+        receiver: Option<&Value>,
+        call: &Call,
+        scope: &Scope,
+    ) -> Result<Value> {
+        function.check_count(call.count()).map_err(|error| error.at(call.head.span, ""))?;
+        let mut values = Vec::with_capacity(call.count() + usize::from(receiver.is_some()));
+        values.extend(receiver.cloned());
+        for (position, operand) in call.args.iter().enumerate() {
+            let param = function.param(position);
+            let value = self.argument(operand, param, scope)?;
+            values.push(self.pass(value, function, param, operand, scope)?);
+        }
+        if let Some((command, value)) = &call.piped {
+            let param = function.param(call.args.len());
+            values.push(self.pass(value.clone(), function, param, &command.head, scope)?);
+        }
+        self.apply(function, &values)
+            .map_err(|error| self.failed_call(error, function, call, scope))
+    }
+
+    #[inline]
+    fn apply(&mut self, function: &Function, values: &[Value]) -> Result<Value> {
+        let held_before = memory::held();
+        let result = (function.body)(self, Args(values))?;
+        self.budget.accept(&result, held_before)?;
+        Ok(result)
+    }
+
+    #[inline]
+    fn argument(&mut self, operand: &Operand, param: Param, scope: &Scope) -> Result<Maybe> {
+        let Term::Constant(constant) = &operand.term else {
+            return self.evaluate(&Call::bare(operand), scope);
+        };
+        // A number in the source has no type until it meets a parameter.
+        Ok(Some(match (param, constant) {
+            (_, Value::Nil) => return Ok(None),
+            (Param::Int, Value::Float(number)) if (*number as i64) as f64 == *number => {
+                Value::Int(*number as i64)
+            }
+            (Param::Float, Value::Int(number)) => Value::Float(*number as f64),
+            (Param::Float, Value::Uint64(number)) => Value::Float(*number as f64),
+            (_, Value::Uint64(_)) => return self.evaluate(&Call::bare(operand), scope),
+            _ => constant.clone(),
+        }))
+    }
+
+    /// Checks a value against its parameter, and accounts for the work of reading it.
+    #[inline]
+    fn pass(
+        &mut self,
+        value: Maybe,
+        function: &Function,
+        param: Param,
+        operand: &Operand,
+        scope: &Scope,
+    ) -> Result<Value> {
+        let value = match (value, param) {
+            (Some(value), _) if param.accepts(&value) => value,
+            (None, Param::Any | Param::Tree) => Value::Nil,
+            (None, Param::Map) => Map::nil(MapType::ANY).into(),
+            (None, Param::List) => List::nil(ListType::ANY).into(),
+            (Some(Value::Int(number @ 0..)), Param::Uint32)
+                if matches!(operand.term, Term::Constant(_)) =>
+            {
+                Value::Int64((number as u32).into())
+            }
+            (value, _) => return Err(self.wrong_type(&value, function, param, operand, scope)),
+        };
+        let spent = match &value {
+            Value::String(text) => self.budget.spend(1 + text.len() / (2 * BYTES_PER_STEP)),
+            Value::List(_) | Value::Map(_) | Value::Bytes(_) if param == Param::Tree => {
+                self.budget.measure(&value).map(drop)
+            }
+            _ => Ok(()),
+        };
+        spent.map(|()| value).map_err(|error| error.at(operand.span, ""))
+    }
+}

@@ -1,0 +1,50 @@
+//! Base 64, base 32, JSON and checksums.
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use sha1::Sha1;
+use sha2::{Digest, Sha256, Sha512};
+
+use crate::Param::{String, Tree};
+use crate::go::base_n::{BASE32, BASE64};
+use crate::go::json::{self, Style};
+use crate::{Args, Engine, Error, Function, Result, Value};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("b64enc", &[String], |_, a| Ok(BASE64_STANDARD.encode(a.string(0)).into())),
+    Function::new("b64dec", &[String], |_, a| or_message(BASE64.decode(a.string(0)))),
+    Function::new("b32enc", &[String], |_, a| Ok(BASE32.encode(a.string(0)).into())),
+    Function::new("b32dec", &[String], |_, a| or_message(BASE32.decode(a.string(0)))),
+    Function::new("toJson", &[Tree], |_, a| or_else(to_json(a, Style::Compact), "".into())),
+    Function::new("mustToJson", &[Tree], |_, a| to_json(a, Style::Compact)),
+    Function::new("toPrettyJson", &[Tree], |_, a| or_else(to_json(a, Style::Pretty), "".into())),
+    Function::new("mustToPrettyJson", &[Tree], |_, a| to_json(a, Style::Pretty)),
+    Function::new("toRawJson", &[Tree], |_, a| to_json(a, Style::Raw)),
+    Function::new("mustToRawJson", &[Tree], |_, a| to_json(a, Style::Raw)),
+    Function::new("fromJson", &[String], |_, a| or_else(json::decode(a.string(0)), Value::Nil)),
+    Function::new("mustFromJson", &[String], |_, a| json::decode(a.string(0))),
+    Function::new("sha1sum", &[String], digest::<Sha1>),
+    Function::new("sha256sum", &[String], digest::<Sha256>),
+    Function::new("sha512sum", &[String], digest::<Sha512>),
+    Function::new("adler32sum", &[String], |_, a| {
+        Ok(adler2::adler32_slice(a.string(0)).to_string().into())
+    }),
+];
+
+/// Sprig returns the error's text as if it were the result.
+fn or_message(decoded: Result<Vec<u8>>) -> Result<Value> {
+    Ok(decoded.map_or_else(|error| error.message().into(), Value::from))
+}
+
+fn or_else(result: Result<Value>, instead: Value) -> Result<Value> {
+    result.or_else(|error: Error| if error.is_limit() { Err(error) } else { Ok(instead) })
+}
+
+fn to_json(args: Args, style: Style) -> Result<Value> {
+    json::encode(args.value(0), style).map(Value::from)
+}
+
+fn digest<D: Digest>(engine: &mut Engine, args: Args) -> Result<Value> {
+    engine.budget.spend(args.string(0).len() / 8)?;
+    Ok(hex::encode(D::digest(args.string(0))).into())
+}

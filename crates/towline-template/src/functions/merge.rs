@@ -1,0 +1,66 @@
+//! `merge` and `mergeOverwrite`, by the rules of mergo 1.0.
+
+use super::dicts::plain;
+use crate::limits::Budget;
+use crate::{Args, Element, Engine, Error, Function, Map, Param, Result, Value};
+
+const DICTS: &[Param] = &[Param::Map, Param::Map];
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::variadic("merge", DICTS, |e, a| merge(e, a, Winner::Target)),
+    Function::variadic("mustMerge", DICTS, |e, a| merge(e, a, Winner::Target)),
+    Function::variadic("mergeOverwrite", DICTS, |e, a| merge(e, a, Winner::Source)),
+    Function::variadic("mustMergeOverwrite", DICTS, |e, a| merge(e, a, Winner::Source)),
+];
+
+/// Whose value stays where both have one. An empty value of the target always gives way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Winner {
+    Target,
+    Source,
+}
+
+fn merge(engine: &mut Engine, args: Args, winner: Winner) -> Result<Value> {
+    let mut target = args.map(0);
+    let depth = engine.budget.value_depth();
+    for source in args.rest(1).iter().filter_map(Value::as_map).filter(|source| !source.is_nil()) {
+        if target.is_nil() {
+            target = Map::new();
+        }
+        merge_into(&target, source, winner, &mut engine.budget, depth)?;
+    }
+    Ok(plain(target))
+}
+
+/// Nothing is copied: the target comes to share the source's inner dicts, as in Go.
+fn merge_into(
+    target: &Map,
+    source: &Map,
+    winner: Winner,
+    budget: &mut Budget,
+    depth_left: usize,
+) -> Result<()> {
+    let below = depth_left.checked_sub(1).ok_or_else(|| budget.value_too_deep())?;
+    budget.spend(4 * source.len())?;
+    if target.is_nil() || target.is_same(source) {
+        return Ok(());
+    }
+    for (key, offered) in source.entries() {
+        let present = target.lookup(&key).unwrap_or_default();
+        if let (Value::Map(inner), Value::Map(offered)) = (&present, &offered) {
+            merge_into(inner, offered, winner, budget, below)?;
+            if !inner.is_empty() {
+                continue;
+            }
+        }
+        if winner == Winner::Source || !present.is_true() && !offered.is_nil() {
+            let element = target.of_type().element;
+            if element != Element::Any && element != source.of_type().element {
+                let (from, into) = (source.of_type().name, target.of_type().name);
+                return Err(Error::new(format!("cannot merge {from} into {into}")));
+            }
+            target.insert(key, offered);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! Go's built-in functions and Sprig's, a family a file.
+//!
+//! Sprig's `mustX` returns the error with which `X` panics. Templates cannot tell the two apart, so
+//! most such pairs share a body.
+
+mod builtins;
+mod case;
+mod cast;
+mod compare;
+mod decimal;
+mod defaults;
+mod dicts;
+mod encoding;
+mod lists;
+mod math;
+mod merge;
+mod paths;
+mod random;
+mod reflect;
+mod regex;
+mod semver;
+mod strings;
+mod urls;
+mod words;
+
+pub(crate) use self::regex::Regexes;
+use crate::Function;
+
+pub(crate) static FAMILIES: &[&[Function]] = &[
+    builtins::FUNCTIONS,
+    case::FUNCTIONS,
+    cast::FUNCTIONS,
+    compare::FUNCTIONS,
+    decimal::FUNCTIONS,
+    defaults::FUNCTIONS,
+    dicts::FUNCTIONS,
+    encoding::FUNCTIONS,
+    lists::FUNCTIONS,
+    math::FUNCTIONS,
+    merge::FUNCTIONS,
+    paths::FUNCTIONS,
+    random::FUNCTIONS,
+    reflect::FUNCTIONS,
+    regex::FUNCTIONS,
+    semver::FUNCTIONS,
+    strings::FUNCTIONS,
+    urls::FUNCTIONS,
+    words::FUNCTIONS,
+];

@@ -1,0 +1,206 @@
+//! Regular expressions, with Go's rules for empty matches and for `$1`.
+
+mod syntax;
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use regex_automata::meta::{self, Regex};
+use regex_automata::util::captures::Captures;
+use regex_automata::{Input, PatternID};
+
+use crate::Param::{Int, String};
+use crate::engine::HashMap;
+use crate::go::utf8;
+use crate::{Args, Engine, Error, Function, List, ListType, Result, Str, Value};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("regexMatch", &[String, String], |e, a| {
+        is_match(e, a).or_else(|error| if error.is_limit() { Err(error) } else { Ok(false.into()) })
+    }),
+    Function::new("mustRegexMatch", &[String, String], is_match),
+    Function::new("regexFind", &[String, String], find),
+    Function::new("mustRegexFind", &[String, String], find),
+    Function::new("regexFindAll", &[String, String, Int], find_all),
+    Function::new("mustRegexFindAll", &[String, String, Int], find_all),
+    Function::new("regexReplaceAll", &[String; 3], |e, a| replace(e, a, expand)),
+    Function::new("mustRegexReplaceAll", &[String; 3], |e, a| replace(e, a, expand)),
+    Function::new("regexReplaceAllLiteral", &[String; 3], |e, a| replace(e, a, literal)),
+    Function::new("mustRegexReplaceAllLiteral", &[String; 3], |e, a| replace(e, a, literal)),
+    Function::new("regexSplit", &[String, String, Int], split),
+    Function::new("mustRegexSplit", &[String, String, Int], split),
+    Function::new("regexQuoteMeta", &[String], |_, a| {
+        let backslash = |byte: u8| br"\.+*?()|[]{}^$".contains(&byte).then_some(b'\\');
+        let quoted =
+            a.string(0).iter().flat_map(|byte| backslash(*byte).into_iter().chain([*byte]));
+        Ok(quoted.collect::<Vec<u8>>().into())
+    }),
+];
+
+/// What compiled patterns may take, before all are forgotten.
+const CACHE_BYTES: usize = 8 << 20;
+
+/// The patterns that have been compiled.
+#[derive(Default)]
+pub(crate) struct Regexes {
+    compiled: HashMap<Str, Rc<Regex>>,
+    bytes: usize,
+}
+
+/// The pattern in argument 0, ready to search argument 1.
+fn regex(engine: &mut Engine, args: Args) -> Result<Rc<Regex>> {
+    let pattern = args.string(0);
+    let regex = match engine.regexes.compiled.get(pattern) {
+        Some(regex) => Rc::clone(regex),
+        None => {
+            engine.budget.spend(1000 + 32 * pattern.len())?;
+            let regex = Rc::new(compile(pattern)?);
+            engine.budget.spend(regex.memory_usage())?;
+            // A search also needs working memory, which stays with the pattern.
+            engine.regexes.bytes += 4 * regex.memory_usage() + 32 * 1024;
+            if engine.regexes.bytes > CACHE_BYTES {
+                engine.regexes = Regexes::default();
+            }
+            engine.regexes.compiled.insert(pattern.clone(), Rc::clone(&regex));
+            regex
+        }
+    };
+    // At worst, each byte visits each state.
+    engine.budget.spend(args.string(1).len().saturating_mul(1 + regex.memory_usage() / 2048))?;
+    Ok(regex)
+}
+
+fn compile(pattern: &Str) -> Result<Regex> {
+    let invalid = |cause: &str| Error::new(format!("error parsing regexp {pattern:?}: {cause}"));
+    let translated =
+        pattern.to_str().ok_or("invalid UTF-8").and_then(syntax::translate).map_err(invalid)?;
+    // Charts search short strings, so the faster engines would never repay their construction.
+    let config = meta::Config::new().hybrid(false).dfa(false).onepass(false).auto_prefilter(false);
+    let syntax = regex_automata::util::syntax::Config::new().nest_limit(syntax::DEEPEST);
+    meta::Builder::new().configure(config).syntax(syntax).build(&translated).map_err(|error| {
+        let cause = error.syntax_error().map_or_else(|| error.to_string(), ToString::to_string);
+        invalid(cause.rsplit("error: ").next().unwrap_or_default())
+    })
+}
+
+/// Calls `found` for each of the first `most` matches, or for all if that is negative.
+fn each_match(
+    engine: &mut Engine,
+    args: Args,
+    most: i64,
+    mut found: impl FnMut(&Engine, Range<usize>, &Captures) -> Result<()>,
+) -> Result<()> {
+    let (regex, text) = (regex(engine, args)?, args.string(1).as_bytes());
+    let mut groups = regex.create_captures();
+    let (mut from, mut last_end, mut count) = (0, None, 0);
+    while from <= text.len() && count != most {
+        regex.search_captures(&Input::new(text).range(from..), &mut groups);
+        let Some(range) = groups.get_match().map(|found| found.range()) else { break };
+        engine.budget.spend(16 + (text.len() - from) / 1024)?;
+        from = range.end;
+        if range.is_empty() {
+            from += utf8::runes(&text[from..]).next().map_or(1, |(_, bytes)| bytes.len());
+        }
+        // An empty match right after another match does not count.
+        if last_end.replace(range.end) != Some(range.end) {
+            found(engine, range, &groups)?;
+            count += 1;
+        }
+    }
+    Ok(())
+}
+
+fn is_match(engine: &mut Engine, args: Args) -> Result<Value> {
+    Ok(regex(engine, args)?.is_match(args.string(1).as_bytes()).into())
+}
+
+fn find(engine: &mut Engine, args: Args) -> Result<Value> {
+    let text = args.string(1);
+    let found = regex(engine, args)?.find(text.as_bytes());
+    Ok(text.slice(found.map_or(0..0, |found| found.range())).into())
+}
+
+fn find_all(engine: &mut Engine, args: Args) -> Result<Value> {
+    let mut parts = Vec::new();
+    each_match(engine, args, args.int(2), |engine, range, _| {
+        parts.push(args.string(1).slice(range));
+        engine.budget.check_list(parts.len())
+    })?;
+    Ok(if parts.is_empty() { List::nil(ListType::STRINGS) } else { List::strings(parts) }.into())
+}
+
+fn split(engine: &mut Engine, args: Args) -> Result<Value> {
+    let (text, most) = (args.string(1), args.int(2));
+    let (mut parts, mut start, mut last_cut) = (Vec::new(), 0, 0);
+    each_match(engine, args, most, |engine, range, _| {
+        if parts.len() as i64 + 1 != most {
+            parts.extend((range.end > 0).then(|| text.slice(start..range.start)));
+            (start, last_cut) = (range.end, range.start);
+        }
+        engine.budget.check_list(parts.len())
+    })?;
+    if last_cut < text.len() || text.is_empty() && !args.string(0).is_empty() {
+        parts.push(text.slice(start..text.len()));
+    }
+    Ok(if most == 0 { List::nil(ListType::STRINGS) } else { List::strings(parts) }.into())
+}
+
+/// Takes the next piece off a replacement, and returns what it stands for.
+type Piece = for<'a> fn(replacement: &mut &'a [u8], text: &'a [u8], groups: &Captures) -> &'a [u8];
+
+fn replace(engine: &mut Engine, args: Args, piece: Piece) -> Result<Value> {
+    let text = args.string(1).as_bytes();
+    let (mut out, mut copied) = (Vec::new(), 0);
+    each_match(engine, args, -1, |engine, range, groups| {
+        out.extend_from_slice(&text[copied..range.start]);
+        copied = range.end;
+        let mut replacement = args.string(2).as_bytes();
+        while !replacement.is_empty() {
+            out.extend_from_slice(piece(&mut replacement, text, groups));
+            engine.budget.check_string(out.len())?;
+        }
+        Ok(())
+    })?;
+    out.extend_from_slice(&text[copied..]);
+    Ok(out.into())
+}
+
+fn literal<'a>(replacement: &mut &'a [u8], _: &'a [u8], _: &Captures) -> &'a [u8] {
+    std::mem::take(replacement)
+}
+
+/// `$1`, `$name` and `${name}` stand for a group, and `$$` for `$`. A name is as long as can be.
+fn expand<'a>(replacement: &mut &'a [u8], text: &'a [u8], groups: &Captures) -> &'a [u8] {
+    let (piece, rest) = match *replacement {
+        [b'$', b'$', rest @ ..] => (&b"$"[..], rest),
+        [b'$', rest @ ..] => match group_name(rest) {
+            Some((name, rest)) => {
+                (group(name, groups).and_then(|range| text.get(range)).unwrap_or_default(), rest)
+            }
+            None => (&b"$"[..], rest),
+        },
+        plain => plain.split_at(memchr::memchr(b'$', plain).unwrap_or(plain.len())),
+    };
+    *replacement = rest;
+    piece
+}
+
+fn group_name(text: &[u8]) -> Option<(&str, &[u8])> {
+    let braced = text.strip_prefix(b"{");
+    let text = braced.unwrap_or(text);
+    let letters = utf8::runes(text).take_while(|(rune, _)| rune.is_alphanumeric() || *rune == '_');
+    let (name, rest) = text.split_at(letters.map(|(_, bytes)| bytes.len()).sum());
+    let rest = if braced.is_some() { rest.strip_prefix(b"}")? } else { rest };
+    Some((str::from_utf8(name).ok().filter(|name| !name.is_empty())?, rest))
+}
+
+fn group(name: &str, groups: &Captures) -> Option<Range<usize>> {
+    let number = name.parse().ok().filter(|_| name == "0" || !name.starts_with('0'));
+    let span = match number {
+        Some(number) => groups.get_group(number),
+        None => (groups.group_info().pattern_names(PatternID::ZERO).enumerate())
+            .filter(|(_, known)| known.is_some_and(|known| syntax::written_name(known) == name))
+            .find_map(|(number, _)| groups.get_group(number)),
+    };
+    span.map(|span| span.range())
+}

@@ -1,0 +1,229 @@
+//! Rewrites Go's pattern syntax into Rust's, and refuses what only Rust would take.
+//!
+//! The two differ in small ways: in Go `\d`, `\s`, `\w` and `\b` know only ASCII, a `{` that starts
+//! no count is a literal, and classes do not nest.
+
+type Result<T> = std::result::Result<T, &'static str>;
+
+/// Compiling recurses, so groups must not nest without bound.
+pub(super) const DEEPEST: u32 = 100;
+
+const MOST_REPEATS: u32 = 1000;
+
+pub(super) fn translate(pattern: &str) -> Result<String> {
+    let mut translator = Translator { rest: pattern, out: String::new() };
+    let mut follows_repeat = false;
+    while let Some(rune) = translator.next() {
+        let is_repeat = translator.item(rune)?;
+        if is_repeat && follows_repeat {
+            return Err("invalid nested repetition operator");
+        }
+        if is_repeat && translator.accept("?") {
+            translator.out.push('?');
+        }
+        follows_repeat = is_repeat;
+    }
+    Ok(translator.out)
+}
+
+/// A group's name as the pattern had it. Rust wants each to be unique and to start with a letter.
+pub(super) fn written_name(translated: &str) -> &str {
+    translated.split_once('_').map_or(translated, |(_, written)| written)
+}
+
+struct Translator<'a> {
+    rest: &'a str,
+    out: String,
+}
+
+impl Translator<'_> {
+    fn next(&mut self) -> Option<char> {
+        let mut runes = self.rest.chars();
+        let rune = runes.next()?;
+        self.rest = runes.as_str();
+        Some(rune)
+    }
+
+    fn accept(&mut self, prefix: &str) -> bool {
+        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn literal(&mut self, rune: char) {
+        if rune.is_alphanumeric() {
+            self.out.push(rune);
+        } else {
+            self.out.push_str(&format!("\\x{{{:x}}}", u32::from(rune)));
+        }
+    }
+
+    /// Tells whether the item repeats the one before it.
+    fn item(&mut self, rune: char) -> Result<bool> {
+        match rune {
+            '{' => return self.count(),
+            '[' => self.class()?,
+            '(' => self.group()?,
+            '\\' => self.escape()?,
+            '*' | '+' | '?' | '.' | '^' | '$' | '|' | ')' => self.out.push(rune),
+            _ => self.literal(rune),
+        }
+        Ok(matches!(rune, '*' | '+' | '?'))
+    }
+
+    fn count(&mut self) -> Result<bool> {
+        let is_number = |text: &str| {
+            text.bytes().all(|b| b.is_ascii_digit())
+                && (text == "0" || text.starts_with(|c| c != '0'))
+        };
+        let (within, rest) =
+            self.rest.split_at(self.rest.find(|c| !matches!(c, '0'..='9' | ',')).unwrap_or(0));
+        let (least, most) = within.split_once(',').unwrap_or((within, ""));
+        if !rest.starts_with('}') || !is_number(least) || !most.is_empty() && !is_number(most) {
+            self.literal('{');
+            return Ok(false);
+        }
+        let is_allowed =
+            |text: &str| text.is_empty() || text.parse().is_ok_and(|n: u32| n <= MOST_REPEATS);
+        if !is_allowed(least) || !is_allowed(most) {
+            return Err("invalid repeat count");
+        }
+        self.out.push_str(&format!("{{{within}}}"));
+        self.rest = &rest[1..];
+        Ok(true)
+    }
+
+    fn group(&mut self) -> Result<()> {
+        const UNSUPPORTED: &str = "invalid or unsupported Perl syntax; there is no lookaround";
+        if self.accept("?P<") || self.accept("?<") {
+            let is_name = |name: &str| {
+                !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
+            };
+            let (name, rest) =
+                self.rest.split_once('>').filter(|(name, _)| is_name(name)).ok_or(UNSUPPORTED)?;
+            self.out.push_str(&format!("(?<g{}_{name}>", self.out.len()));
+            self.rest = rest;
+        } else if self.accept("?") {
+            let (flags, rest) =
+                self.rest.split_at(self.rest.find(|c| !"imsU-".contains(c)).unwrap_or(0));
+            let end =
+                rest.chars().next().filter(|end| matches!(end, ':' | ')')).ok_or(UNSUPPORTED)?;
+            if !flags.is_empty() || end == ':' {
+                self.out.push_str(&format!("(?{flags}{end}"));
+            }
+            self.rest = &rest[1..];
+        } else {
+            self.out.push('(');
+        }
+        Ok(())
+    }
+
+    fn escape(&mut self) -> Result<()> {
+        let anchors = [("A", r"\A"), ("z", r"\z"), ("b", r"(?-u:\b)"), ("B", r"(?-u:\B)")];
+        if let Some((_, anchor)) = anchors.iter().find(|(name, _)| self.accept(name)) {
+            self.out.push_str(anchor);
+        } else if self.accept("Q") {
+            let (quoted, rest) = self.rest.split_once(r"\E").unwrap_or((self.rest, ""));
+            quoted.chars().for_each(|rune| self.literal(rune));
+            self.rest = rest;
+        } else if !self.escaped_class()? {
+            let rune = self.escaped_rune()?;
+            self.literal(rune);
+        }
+        Ok(())
+    }
+
+    /// After a backslash: translates `\d`, `\pL` or the like, if that is what follows.
+    fn escaped_class(&mut self) -> Result<bool> {
+        let Some(letter) = self.rest.chars().next().filter(|c| "dDsSwWpP".contains(*c)) else {
+            return Ok(false);
+        };
+        self.next();
+        let mut is_negated = letter.is_ascii_uppercase();
+        let members = match letter.to_ascii_lowercase() {
+            'd' => "0-9".to_owned(),
+            's' => r"\t\n\f\r ".to_owned(),
+            'w' => "0-9A-Za-z_".to_owned(),
+            _ if self.accept("{") => {
+                is_negated ^= self.accept("^");
+                let (name, rest) =
+                    self.rest.split_once('}').ok_or("invalid character class range")?;
+                self.rest = rest;
+                format!(r"\p{{{name}}}")
+            }
+            _ => format!(r"\p{}", self.next().ok_or("invalid character class range")?),
+        };
+        self.out.push_str(&format!("[{}{members}]", if is_negated { "^" } else { "" }));
+        Ok(true)
+    }
+
+    /// After a backslash: the one character that the escape stands for.
+    fn escaped_rune(&mut self) -> Result<char> {
+        const INVALID: &str = "invalid escape sequence";
+        let octal = self.rest.bytes().take(3).take_while(|b| matches!(b, b'0'..=b'7')).count();
+        let (digits, radix, rest) = if octal > 1 || self.rest.starts_with('0') {
+            (&self.rest[..octal], 8, &self.rest[octal..])
+        } else if self.accept("x{") {
+            self.rest.split_once('}').map(|(digits, rest)| (digits, 16, rest)).ok_or(INVALID)?
+        } else if self.accept("x") {
+            self.rest.split_at_checked(2).map(|(digits, rest)| (digits, 16, rest)).ok_or(INVALID)?
+        } else {
+            return match self.next().ok_or("trailing backslash at end of expression")? {
+                'a' => Ok('\x07'),
+                'f' => Ok('\x0c'),
+                'n' => Ok('\n'),
+                'r' => Ok('\r'),
+                't' => Ok('\t'),
+                'v' => Ok('\x0b'),
+                rune if rune.is_ascii() && !rune.is_ascii_alphanumeric() => Ok(rune),
+                _ => Err(INVALID),
+            };
+        };
+        self.rest = rest;
+        u32::from_str_radix(digits, radix).ok().and_then(char::from_u32).ok_or(INVALID)
+    }
+
+    fn class(&mut self) -> Result<()> {
+        let opening = if self.accept("^") { "[^" } else { "[" };
+        self.out.push_str(opening);
+        loop {
+            self.class_member()?;
+            if self.accept("]") {
+                self.out.push(']');
+                return Ok(());
+            }
+        }
+    }
+
+    fn class_member(&mut self) -> Result<()> {
+        if let Some((name, rest)) =
+            self.rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]"))
+        {
+            const NAMES: &str = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
+            if !NAMES.split(' ').any(|known| known == name.strip_prefix('^').unwrap_or(name)) {
+                return Err("invalid character class range");
+            }
+            self.out.push_str(&format!("[:{name}:]"));
+            self.rest = rest;
+            return Ok(());
+        }
+        let before = self.rest;
+        if self.accept("\\") && self.escaped_class()? {
+            return Ok(());
+        }
+        self.rest = before;
+        self.class_rune()?;
+        if !self.rest.starts_with("-]") && self.accept("-") {
+            self.out.push('-');
+            self.class_rune()?;
+        }
+        Ok(())
+    }
+
+    fn class_rune(&mut self) -> Result<()> {
+        let rune = match self.next().ok_or("missing closing ]")? {
+            '\\' => self.escaped_rune()?,
+            rune => rune,
+        };
+        self.literal(rune);
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! URLs and host names.
+
+use crate::Param::{self, String};
+use crate::go::url::{self, Url};
+use crate::{Args, Engine, Error, Function, Map, Result, Value};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("urlParse", &[String], parse),
+    Function::new("urlJoin", &[Param::Map], join),
+    // As in Helm without `--enable-dns`.
+    Function::new("getHostByName", &[String], |_, _| Ok("".into())),
+];
+
+fn parse(_: &mut Engine, args: Args) -> Result<Value> {
+    let url = Url::parse(args.string(0))?;
+    let parts = [
+        ("hostname", url.hostname().to_vec()),
+        ("scheme", url.scheme),
+        ("opaque", url.opaque),
+        ("userinfo", url.userinfo),
+        ("host", url.host),
+        ("path", url.path),
+        ("query", url.query),
+        ("fragment", url.fragment),
+    ];
+    Ok(Map::from_iter(parts).into())
+}
+
+fn join(_: &mut Engine, args: Args) -> Result<Value> {
+    let part = |key: &str| match args.map(0).get(key) {
+        None => Ok(Vec::new()),
+        Some(Value::String(text)) => Ok(text.to_vec()),
+        Some(other) => {
+            Err(Error::new(format!("`{key}` must be a string, not {}", other.type_name())))
+        }
+    };
+    let url = Url {
+        scheme: part("scheme")?,
+        opaque: part("opaque")?,
+        userinfo: url::normalize_userinfo(&part("userinfo")?)?,
+        host: part("host")?,
+        path: part("path")?,
+        query: part("query")?,
+        fragment: part("fragment")?,
+    };
+    Ok(url.to_bytes().into())
+}

@@ -1,0 +1,11 @@
+//! What templates can see of Go's standard library.
+
+pub(crate) mod base_n;
+pub mod float;
+pub(crate) mod fmt;
+pub mod json;
+pub mod path;
+pub mod strconv;
+
+pub(crate) mod url;
+pub(crate) mod utf8;

@@ -1,0 +1,249 @@
+//! Pipelines, their commands and their operands.
+
+use towline_diagnostic::nearest;
+
+use super::lexer::{Kind, Token};
+use super::{Command, Operand, Parser, Pipeline, Span, Target, Term, VariableId};
+use crate::go::strconv;
+use crate::{Error, Result, Str, Value};
+
+/// Variables are found by a scan, which more of them would make slow.
+const MOST_VARIABLES: usize = 4096;
+
+const KEYWORDS: [&[u8]; 10] = [
+    b"block",
+    b"break",
+    b"continue",
+    b"define",
+    b"else",
+    b"end",
+    b"if",
+    b"range",
+    b"template",
+    b"with",
+];
+
+impl Parser<'_> {
+    /// Reads up to `end`, which stays the next token.
+    pub(super) fn pipeline(&mut self, context: &str, end: Kind) -> Result<Pipeline> {
+        let start = self.token.span;
+        let target = self.target(context)?;
+        let first = self.commands.len();
+        let mut span = start;
+        while self.token.kind != end {
+            match self.token.kind {
+                Kind::Close => return Err(Error::new("unclosed left paren").at(span, "")),
+                Kind::RightParen => return Err(self.unexpected(context)),
+                _ => {}
+            }
+            let command = self.command()?;
+            if self.commands.len() > first && command.head.is_literal() {
+                let error = Error::new("non executable command in pipeline");
+                return Err(error.at(command.head.span, "only a function can follow `|`"));
+            }
+            span = start.to(command.span());
+            self.commands.push(command);
+            if self.token.kind == Kind::Pipe {
+                self.advance()?;
+            }
+        }
+        if self.commands.len() == first {
+            return Err(Error::new(format!("missing value for {context}")).at(self.token.span, ""));
+        }
+        Ok(Pipeline { span, target, commands: self.commands.drain(first..).collect() })
+    }
+
+    fn target(&mut self, context: &str) -> Result<Target> {
+        let mut target = Target::default();
+        while self.token.kind == Kind::Variable {
+            let mut ahead = self.lexer.clone();
+            let sign = ahead.token()?;
+            if !matches!(sign.kind, Kind::Declare | Kind::Assign | Kind::Comma) {
+                break;
+            }
+            target.key = target.value;
+            target.value = Some(self.declare(self.token.span)?);
+            target.is_assignment = sign.kind == Kind::Assign;
+            self.lexer = ahead;
+            self.advance()?;
+            if sign.kind != Kind::Comma {
+                break;
+            }
+            if context != "range" || target.key.is_some() {
+                let error = Error::new(format!("too many declarations in {context}"));
+                return Err(error.at(sign.span, "").with_help("only `range` sets two variables"));
+            }
+            if self.token.kind != Kind::Variable {
+                return Err(self.unexpected("the variables of range"));
+            }
+        }
+        Ok(target)
+    }
+
+    fn variable(&self, span: Span) -> Option<VariableId> {
+        let name = self.text(span);
+        self.scope.variables.iter().position(|known| *known == name).map(|id| id as VariableId)
+    }
+
+    fn declare(&mut self, span: Span) -> Result<VariableId> {
+        if let Some(id) = self.variable(span) {
+            return Ok(id);
+        }
+        let id = self.scope.variables.len();
+        if id == MOST_VARIABLES {
+            let message = format!("more than the limit of {MOST_VARIABLES} variables are in scope");
+            return Err(Error::limit(message).at(span, ""));
+        }
+        self.scope.variables.push(self.text(span));
+        Ok(id as VariableId)
+    }
+
+    fn command(&mut self) -> Result<Command> {
+        let head = self.operand()?;
+        let first = self.operands.len();
+        while !matches!(self.token.kind, Kind::Pipe | Kind::Close | Kind::RightParen) {
+            if !self.token.follows_space {
+                return Err(self.unexpected("operand").with_help("put a space between arguments"));
+            }
+            let operand = self.operand()?;
+            self.operands.push(operand);
+        }
+        Ok(Command { head, args: self.operands.drain(first..).collect() })
+    }
+
+    fn operand(&mut self) -> Result<Operand> {
+        let start = self.token.span;
+        if self.token.kind == Kind::Fields {
+            self.advance()?;
+            return Ok(Operand { span: start, term: Term::Dot, fields: self.fields(start) });
+        }
+        let term = self.term()?;
+        let span = start.to(self.advance()?.span);
+        let mut operand = Operand { span, term, fields: Box::default() };
+        if self.token.kind == Kind::Fields && !self.token.follows_space {
+            if operand.is_literal() {
+                return Err(self.unexpected("operand"));
+            }
+            let fields = self.advance()?.span;
+            operand.span = start.to(fields);
+            operand.fields = self.fields(fields);
+        }
+        Ok(operand)
+    }
+
+    fn fields(&self, span: Span) -> Box<[Str]> {
+        let path = self.text(span);
+        let mut fields = Vec::with_capacity(path.iter().filter(|byte| **byte == b'.').count());
+        fields.extend(path.split(|byte| *byte == b'.').skip(1).map(Str::from));
+        fields.into()
+    }
+
+    /// Leaves the term's last token as the next.
+    fn term(&mut self) -> Result<Term> {
+        let token = self.token;
+        Ok(match token.kind {
+            Kind::Dot => Term::Dot,
+            Kind::Word => self.named_term()?,
+            Kind::Variable => match self.variable(token.span) {
+                Some(id) => Term::Variable(id),
+                None => return Err(self.undefined_variable(token.span)),
+            },
+            Kind::String | Kind::RawString => Term::Constant(self.string(token)?.into()),
+            Kind::Number | Kind::Character => Term::Constant(self.number(token)?),
+            Kind::LeftParen => self.nested(|parser| {
+                parser.advance()?;
+                let pipeline = parser.pipeline("parenthesized pipeline", Kind::RightParen)?;
+                Ok(Term::Pipeline(Box::new(pipeline)))
+            })?,
+            _ => return Err(self.unexpected("operand")),
+        })
+    }
+
+    fn named_term(&self) -> Result<Term> {
+        Ok(match self.word() {
+            b"and" => Term::Logic(false),
+            b"or" => Term::Logic(true),
+            b"true" => Term::Constant(true.into()),
+            b"false" => Term::Constant(false.into()),
+            b"nil" => Term::Constant(Value::Nil),
+            name => match self.engine.function(name) {
+                Some(function) => Term::Function(function),
+                None if KEYWORDS.contains(&name) => return Err(self.unexpected("operand")),
+                None => return Err(self.undefined_function(self.token.span)),
+            },
+        })
+    }
+
+    pub(super) fn string(&self, token: Token) -> Result<Str> {
+        let within = Span { start: token.span.start + 1, end: token.span.end - 1 };
+        let text = self.text(within);
+        if token.kind == Kind::RawString && text.contains(&b'\r') {
+            return Ok(text
+                .iter()
+                .copied()
+                .filter(|byte| *byte != b'\r')
+                .collect::<Vec<_>>()
+                .into());
+        }
+        if token.kind == Kind::RawString || text.iter().all(|b| b.is_ascii() && *b != b'\\') {
+            return Ok(self.source.slice(within.range()));
+        }
+        strconv::unescape(text).map(Str::from).ok_or_else(|| {
+            Error::new("invalid syntax: a string has an unknown escape")
+                .at(token.span, "")
+                .with_help("write a backslash twice, or put the string in `backquotes`")
+        })
+    }
+
+    fn number(&self, token: Token) -> Result<Value> {
+        let text = self.text(token.span);
+        let is_float = || text.iter().any(|byte| b".eEpP".contains(byte));
+        let number = match text {
+            [b'\'', within @ .., b'\''] => strconv::character(within).map(|c| Value::Int(c.into())),
+            _ => match strconv::parse_integer(text, 0) {
+                Some(whole) => (i64::try_from(whole).map(Value::Int))
+                    .or_else(|_| u64::try_from(whole).map(Value::Uint64))
+                    .ok(),
+                None if is_float() => strconv::parse_float(text).map(Value::Float),
+                None => None,
+            },
+        };
+        number.ok_or_else(|| {
+            Error::new(format!("illegal number syntax: {}", self.shown(token.span)))
+                .at(token.span, "")
+                .with_help("a string goes in \"double quotes\"")
+        })
+    }
+
+    #[cold]
+    fn undefined_function(&self, span: Span) -> Error {
+        let name = self.shown(span);
+        let mut known: Vec<&str> = self.engine.function_names().collect();
+        known.sort_unstable();
+        let help = match nearest(&name, known) {
+            Some(known) if !name.starts_with(char::is_uppercase) => {
+                format!("did you mean `{known}`?")
+            }
+            _ => format!("a field needs a dot, as in `.{name}`, and a string needs quotes"),
+        };
+        Error::new(format!("function {name:?} not defined")).at(span, "").with_help(help)
+    }
+
+    #[cold]
+    fn undefined_variable(&self, span: Span) -> Error {
+        let name = self.shown(span);
+        let known =
+            self.scope.variables.iter().skip(1).filter_map(|name| str::from_utf8(name).ok());
+        let help = match nearest(&name, known) {
+            Some(known) => format!("did you mean `{known}`?"),
+            None => "a variable lives from its `:=` to the `end` of the block around that".into(),
+        };
+        Error::new(format!("undefined variable {name:?}")).at(span, "").with_help(help)
+    }
+}
+
+impl Operand {
+    fn is_literal(&self) -> bool {
+        self.fields.is_empty() && matches!(self.term, Term::Dot | Term::Constant(_))
+    }
+}

@@ -1,0 +1,121 @@
+//! The syntax tree. Its strings are slices of the source, and its functions are resolved.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+use crate::{Function, Str, Value};
+
+/// A range of bytes of the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub(crate) start: u32,
+    pub(crate) end: u32,
+}
+
+impl Span {
+    pub(crate) fn new(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, end: range.end as u32 }
+    }
+
+    pub(crate) fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub(crate) fn to(self, last: Self) -> Self {
+        Self { start: self.start, end: last.end }
+    }
+}
+
+pub(crate) struct File {
+    pub(crate) body: Rc<Body>,
+    pub(crate) definitions: BTreeMap<Str, Rc<Body>>,
+}
+
+/// The top level of a file, or what one `define` or `block` holds.
+pub(crate) struct Body {
+    /// The whole file.
+    pub(crate) source: Str,
+    pub(crate) nodes: Nodes,
+    /// Nothing but white space and comments.
+    pub(crate) is_blank: bool,
+}
+
+pub(crate) type Nodes = Box<[Node]>;
+
+pub(crate) enum Node {
+    Text(Span),
+    Action(Pipeline),
+    /// `if` or `with`, and every `else if` or `else with` after it.
+    Choice {
+        branches: Box<[Branch]>,
+        otherwise: Nodes,
+        sets_dot: bool,
+    },
+    Range {
+        each: Box<Branch>,
+        otherwise: Nodes,
+    },
+    Template(Box<Invocation>),
+    Break,
+    Continue,
+}
+
+pub(crate) struct Branch {
+    pub(crate) pipeline: Pipeline,
+    pub(crate) nodes: Nodes,
+}
+
+pub(crate) struct Invocation {
+    pub(crate) span: Span,
+    pub(crate) name: Str,
+    pub(crate) dot: Option<Pipeline>,
+}
+
+/// Stands for a variable's name: no two names in one scope have the same.
+pub(crate) type VariableId = u16;
+
+pub(crate) struct Pipeline {
+    pub(crate) span: Span,
+    pub(crate) target: Target,
+    /// Never empty.
+    pub(crate) commands: Box<[Command]>,
+}
+
+/// The variables to the left of `:=` or `=`.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Target {
+    /// The first of two, in a `range`.
+    pub(crate) key: Option<VariableId>,
+    pub(crate) value: Option<VariableId>,
+    pub(crate) is_assignment: bool,
+}
+
+pub(crate) struct Command {
+    pub(crate) head: Operand,
+    pub(crate) args: Box<[Operand]>,
+}
+
+impl Command {
+    pub(crate) fn span(&self) -> Span {
+        self.head.span.to(self.args.last().unwrap_or(&self.head).span)
+    }
+}
+
+/// A term, and the `.a.b` after it.
+pub(crate) struct Operand {
+    pub(crate) span: Span,
+    pub(crate) term: Term,
+    pub(crate) fields: Box<[Str]>,
+}
+
+pub(crate) enum Term {
+    Dot,
+    Variable(VariableId),
+    Function(&'static Function),
+    /// `and` or `or`, which stop at the first argument of this truth.
+    Logic(bool),
+    Pipeline(Box<Pipeline>),
+    /// A whole number too large for `int` is a [`Value::Uint64`], which only fails when it is used.
+    Constant(Value),
+}

@@ -1,0 +1,117 @@
+use std::cell::OnceCell;
+use std::mem;
+use std::ops::Deref;
+use std::rc::Rc;
+
+use super::Value;
+use super::memory::{Charge, release};
+use crate::Function;
+
+/// The Go type of a [`List`].
+pub struct ListType {
+    /// As `%T` prints it.
+    pub name: &'static str,
+    /// Each gets the list as its first argument.
+    pub methods: &'static [Function],
+}
+
+impl ListType {
+    pub const ANY: &'static Self = &Self { name: "[]interface {}", methods: &[] };
+    pub const STRINGS: &'static Self = &Self { name: "[]string", methods: &[] };
+    pub const INTS: &'static Self = &Self { name: "[]int", methods: &[] };
+}
+
+/// A Go slice. Cheap to clone.
+#[derive(Clone)]
+pub struct List {
+    shared: Rc<Items>,
+    of_type: &'static ListType,
+}
+
+struct Items {
+    values: Vec<Value>,
+    /// Takes the place of `values` after `sortAlpha`, the one function that changes a list.
+    sorted: OnceCell<Vec<Value>>,
+    is_nil: bool,
+    _charge: Charge,
+}
+
+impl List {
+    /// A `[]interface {}`.
+    pub fn new(values: Vec<Value>) -> Self {
+        Self::typed(ListType::ANY, values)
+    }
+
+    pub fn typed(of_type: &'static ListType, values: Vec<Value>) -> Self {
+        Self::build(of_type, values, false)
+    }
+
+    /// A nil slice: empty, but `null` in JSON.
+    pub fn nil(of_type: &'static ListType) -> Self {
+        Self::build(of_type, Vec::new(), true)
+    }
+
+    /// A `[]string`.
+    pub fn strings(items: impl IntoIterator<Item = impl Into<super::Str>>) -> Self {
+        let values = items.into_iter().map(|item| Value::String(item.into())).collect();
+        Self::typed(ListType::STRINGS, values)
+    }
+
+    fn build(of_type: &'static ListType, values: Vec<Value>, is_nil: bool) -> Self {
+        let _charge = Charge::new(size_of::<Items>() + values.capacity() * size_of::<Value>());
+        let items = Items { values, sorted: OnceCell::new(), is_nil, _charge };
+        Self { shared: Rc::new(items), of_type }
+    }
+
+    pub fn of_type(&self) -> &'static ListType {
+        self.of_type
+    }
+
+    pub fn is_nil(&self) -> bool {
+        self.shared.is_nil
+    }
+
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.shared, &other.shared)
+    }
+
+    /// Sorts a list of strings for all who hold it.
+    pub(crate) fn sort_strings(&self) {
+        self.shared.sorted.get_or_init(|| {
+            let mut values = self.shared.values.clone();
+            values.sort_by(|a, b| a.as_string().cmp(&b.as_string()));
+            values
+        });
+    }
+
+    pub(super) fn is_unshared(&self) -> bool {
+        Rc::strong_count(&self.shared) == 1
+    }
+
+    pub(super) fn take_items(&mut self) -> impl Iterator<Item = Value> {
+        Rc::get_mut(&mut self.shared)
+            .map(|items| mem::take(&mut items.values))
+            .into_iter()
+            .flatten()
+    }
+}
+
+impl Deref for List {
+    type Target = [Value];
+
+    fn deref(&self) -> &[Value] {
+        self.shared.sorted.get().unwrap_or(&self.shared.values)
+    }
+}
+
+impl FromIterator<Value> for List {
+    fn from_iter<I: IntoIterator<Item = Value>>(values: I) -> Self {
+        Self::new(values.into_iter().collect())
+    }
+}
+
+impl Drop for Items {
+    fn drop(&mut self) {
+        release(self.values.drain(..));
+    }
+}

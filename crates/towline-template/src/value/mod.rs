@@ -1,0 +1,220 @@
+//! Go's values as templates see them.
+
+mod list;
+mod map;
+pub(crate) mod memory;
+mod object;
+mod string;
+
+use std::any::Any;
+use std::fmt;
+use std::rc::Rc;
+
+pub use list::{List, ListType};
+pub use map::{Element, Map, MapType};
+pub use object::{Json, Object};
+pub use string::Str;
+
+/// A Go value. Cloning shares it, as assigning does in Go.
+#[derive(Clone, Default)]
+pub enum Value {
+    #[default]
+    Nil,
+    Bool(bool),
+    /// `int`, the type of a whole number in a template.
+    Int(i64),
+    /// `int64`, which Sprig's arithmetic returns.
+    Int64(i64),
+    Uint64(u64),
+    /// `uint8`.
+    Byte(u8),
+    /// `float64`.
+    Float(f64),
+    String(Str),
+    /// `[]uint8`.
+    Bytes(Rc<Str>),
+    List(List),
+    Map(Map),
+    Object(Rc<dyn Object>),
+}
+
+impl Value {
+    pub fn object(object: impl Object) -> Self {
+        Self::Object(Rc::new(object))
+    }
+
+    pub fn bytes(bytes: impl Into<Str>) -> Self {
+        Self::Bytes(Rc::new(bytes.into()))
+    }
+
+    pub fn is_nil(&self) -> bool {
+        matches!(self, Self::Nil)
+    }
+
+    pub fn as_string(&self) -> Option<&Str> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    pub fn as_list(&self) -> Option<&List> {
+        if let Self::List(list) = self { Some(list) } else { None }
+    }
+
+    pub fn as_map(&self) -> Option<&Map> {
+        if let Self::Map(map) = self { Some(map) } else { None }
+    }
+
+    pub fn as_object<T: Object>(&self) -> Option<&T> {
+        let Self::Object(object) = self else { return None };
+        (object.as_ref() as &dyn Any).downcast_ref()
+    }
+
+    /// A whole number of any type.
+    pub(crate) fn as_integer(&self) -> Option<i128> {
+        match self {
+            Self::Int(number) | Self::Int64(number) => Some((*number).into()),
+            Self::Uint64(number) => Some((*number).into()),
+            Self::Byte(number) => Some((*number).into()),
+            Self::Object(object) => object.underlying()?.as_integer(),
+            _ => None,
+        }
+    }
+
+    /// Whether `if` takes it as true, which is also whether Sprig finds it not empty.
+    pub fn is_true(&self) -> bool {
+        match self {
+            Self::Nil => false,
+            Self::Bool(flag) => *flag,
+            Self::Int(number) | Self::Int64(number) => *number != 0,
+            Self::Uint64(number) => *number != 0,
+            Self::Byte(number) => *number != 0,
+            Self::Float(number) => *number != 0.0,
+            Self::String(text) => !text.is_empty(),
+            Self::Bytes(bytes) => !bytes.is_empty(),
+            Self::List(list) => !list.is_empty(),
+            Self::Map(map) => !map.is_empty(),
+            Self::Object(object) => {
+                object.underlying().map_or_else(|| !object.is_nil(), |number| number.is_true())
+            }
+        }
+    }
+
+    /// As `%T` prints it.
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Nil => "<nil>",
+            Self::Bool(_) => "bool",
+            Self::Int(_) => "int",
+            Self::Int64(_) => "int64",
+            Self::Uint64(_) => "uint64",
+            Self::Byte(_) => "uint8",
+            Self::Float(_) => "float64",
+            Self::String(_) => "string",
+            Self::Bytes(_) => "[]uint8",
+            Self::List(list) => list.of_type().name,
+            Self::Map(map) => map.of_type().name,
+            Self::Object(object) => object.type_name(),
+        }
+    }
+
+    /// As `kindOf` prints it.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Nil => "invalid",
+            Self::Bytes(_) | Self::List(_) => "slice",
+            Self::Map(_) => "map",
+            Self::Object(object) => match object.underlying() {
+                Some(number) => number.kind(),
+                None if object.type_name().starts_with('*') => "ptr",
+                None => "struct",
+            },
+            scalar => scalar.type_name(),
+        }
+    }
+
+    /// A copy that shares no map with this value.
+    ///
+    /// It recurses: a value that a template made must pass [`crate::Engine::measure`] first.
+    #[must_use]
+    pub fn deep_copy(&self) -> Self {
+        match self {
+            Self::Map(map) => Self::Map(map.deep_copy()),
+            Self::List(list) if !list.is_empty() => {
+                List::typed(list.of_type(), list.iter().map(Self::deep_copy).collect()).into()
+            }
+            other => other.clone(),
+        }
+    }
+}
+
+/// As Go's `%v`. It recurses, like [`Value::deep_copy`].
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = Vec::new();
+        crate::go::fmt::write_value(&mut text, self);
+        f.pad(&String::from_utf8_lossy(&text))
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}({self})", self.type_name())
+    }
+}
+
+impl fmt::Debug for Map {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.borrow().fmt(f)
+    }
+}
+
+macro_rules! value_from {
+    ($($source:ty => $variant:ident),* $(,)?) => {$(
+        impl From<$source> for Value {
+            #[inline]
+            fn from(source: $source) -> Self {
+                Self::$variant(source.into())
+            }
+        }
+    )*};
+}
+
+value_from! {
+    bool => Bool,
+    f64 => Float,
+    Str => String,
+    &str => String,
+    String => String,
+    &[u8] => String,
+    Vec<u8> => String,
+    List => List,
+    Map => Map,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_nested_deeper_than_the_stack_is_dropped_and_its_memory_counted_out() {
+        let before = memory::held();
+        let mut value = Value::from("a string that is too long to be inline");
+        for _ in 0..250_000 {
+            let list = Value::from(List::new(vec![value.clone(), value]));
+            value = Map::from_iter([("a", list.clone()), ("b", list)]).into();
+        }
+        assert!(memory::held() > before);
+        drop(value);
+        assert_eq!(memory::held(), before);
+    }
+
+    #[test]
+    fn strings_sort_by_their_bytes_whatever_their_length() {
+        let long = "a".repeat(30);
+        let texts = ["", "\0", "a", "a\0", "aaaaaaaaa", &long, "aaaaaaaab", "b", "é"];
+        for a in texts {
+            for b in texts {
+                assert_eq!(Str::from(a).cmp(&b.into()), a.cmp(b), "{a:?} and {b:?}");
+            }
+        }
+    }
+}

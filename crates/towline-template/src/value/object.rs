@@ -1,0 +1,54 @@
+use std::any::Any;
+
+use super::{Str, Value};
+use crate::Function;
+
+/// A Go struct, a pointer to one, or a named number such as `time.Month`.
+pub trait Object: Any {
+    /// As `%T` prints it. A leading `*` makes it a pointer.
+    fn type_name(&self) -> &'static str;
+
+    /// The fields in the order of their declaration. Templates see those with a capital letter.
+    fn fields(&self) -> Vec<(&'static str, Value)> {
+        Vec::new()
+    }
+
+    /// One of [`Self::fields`]; worth overriding where they are many.
+    fn field(&self, name: &[u8]) -> Option<Value> {
+        let mut fields = self.fields().into_iter();
+        fields.find(|(field, _)| field.as_bytes() == name).map(|(_, value)| value)
+    }
+
+    /// Each gets the object as its first argument: see [`crate::Args::object`].
+    fn methods(&self) -> &'static [Function] {
+        &[]
+    }
+
+    /// What its `String` method returns, if it has one.
+    fn display(&self) -> Option<Str> {
+        None
+    }
+
+    /// What `encoding/json` makes of it.
+    fn json(&self) -> Json {
+        Json::Fields(self.fields())
+    }
+
+    /// The number that a named number stands for.
+    fn underlying(&self) -> Option<Value> {
+        None
+    }
+
+    /// Whether it is a nil pointer.
+    fn is_nil(&self) -> bool {
+        false
+    }
+}
+
+/// The JSON form of an [`Object`].
+pub enum Json {
+    /// An object with these keys, in this order.
+    Fields(Vec<(&'static str, Value)>),
+    /// The same as this value.
+    Value(Value),
+}

@@ -1,0 +1,190 @@
+use std::borrow::{Borrow, Cow};
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::{Deref, Range};
+use std::rc::Rc;
+
+use super::memory::Charge;
+
+const INLINE: usize = 22;
+
+/// A Go string: immutable bytes that need not be UTF-8. Cheap to clone and to slice.
+#[derive(Clone)]
+pub struct Str(Repr);
+
+#[derive(Clone)]
+enum Repr {
+    /// Padded with zeros.
+    Inline {
+        len: u8,
+        bytes: [u8; INLINE],
+    },
+    Shared {
+        buffer: Rc<Buffer>,
+        start: u32,
+        end: u32,
+    },
+}
+
+struct Buffer {
+    bytes: Vec<u8>,
+    _charge: Charge,
+}
+
+impl Str {
+    /// The empty string.
+    pub const EMPTY: Self = Self(Repr::Inline { len: 0, bytes: [0; INLINE] });
+
+    #[inline]
+    fn inline(text: &[u8]) -> Option<Self> {
+        let mut bytes = [0; INLINE];
+        bytes.get_mut(..text.len())?.copy_from_slice(text);
+        Some(Self(Repr::Inline { len: text.len() as u8, bytes }))
+    }
+
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        match &self.0 {
+            Repr::Inline { len, bytes } => &bytes[..usize::from(*len)],
+            Repr::Shared { buffer, start, end } => &buffer.bytes[*start as usize..*end as usize],
+        }
+    }
+
+    /// The text, if it is UTF-8.
+    pub fn to_str(&self) -> Option<&str> {
+        str::from_utf8(self).ok()
+    }
+
+    /// The text, with U+FFFD for what is not UTF-8.
+    pub fn lossy(&self) -> Cow<'_, str> {
+        self.to_str().map_or_else(|| String::from_utf8_lossy(self), Cow::Borrowed)
+    }
+
+    /// A part that shares this string's memory; empty if the range does not lie within it.
+    #[must_use]
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        let part = self.get(range.clone()).unwrap_or_default();
+        match &self.0 {
+            Repr::Shared { buffer, start, .. } if part.len() > INLINE => Self(Repr::Shared {
+                buffer: Rc::clone(buffer),
+                start: start + range.start as u32,
+                end: start + range.end as u32,
+            }),
+            _ => part.into(),
+        }
+    }
+
+    /// The first eight bytes, which settle most comparisons.
+    #[inline]
+    fn prefix(&self) -> u64 {
+        let padded = match &self.0 {
+            Repr::Inline { bytes, .. } => bytes,
+            Repr::Shared { .. } => self.as_bytes(),
+        };
+        padded.first_chunk().map_or(0, |first| u64::from_be_bytes(*first))
+    }
+}
+
+impl Default for Str {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
+impl Deref for Str {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        self.as_bytes()
+    }
+}
+
+impl AsRef<[u8]> for Str {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+impl Borrow<[u8]> for Str {
+    fn borrow(&self) -> &[u8] {
+        self
+    }
+}
+
+impl From<&[u8]> for Str {
+    #[inline]
+    fn from(bytes: &[u8]) -> Self {
+        Self::inline(bytes).unwrap_or_else(|| bytes.to_vec().into())
+    }
+}
+
+impl From<Vec<u8>> for Str {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::inline(&bytes).unwrap_or_else(|| {
+            // Every limit on input and on strings lies far below 4 GiB.
+            let end = u32::try_from(bytes.len()).unwrap_or(u32::MAX);
+            let buffer = Rc::new(Buffer { _charge: Charge::new(bytes.capacity()), bytes });
+            Self(Repr::Shared { buffer, start: 0, end })
+        })
+    }
+}
+
+impl From<&str> for Str {
+    fn from(text: &str) -> Self {
+        text.as_bytes().into()
+    }
+}
+
+impl From<String> for Str {
+    fn from(text: String) -> Self {
+        text.into_bytes().into()
+    }
+}
+
+impl PartialEq for Str {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.as_bytes() == other.as_bytes()
+    }
+}
+
+impl Eq for Str {}
+
+impl PartialEq<str> for Str {
+    fn eq(&self, other: &str) -> bool {
+        self.as_bytes() == other.as_bytes()
+    }
+}
+
+impl Ord for Str {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.prefix().cmp(&other.prefix()).then_with(|| self.as_bytes().cmp(other.as_bytes()))
+    }
+}
+
+impl PartialOrd for Str {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Str {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_bytes().hash(state);
+    }
+}
+
+impl fmt::Display for Str {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.lossy())
+    }
+}
+
+impl fmt::Debug for Str {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.lossy(), f)
+    }
+}
