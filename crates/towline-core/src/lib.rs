@@ -10,6 +10,7 @@ mod host;
 pub mod images;
 pub mod input;
 pub mod inspect;
+pub mod pki;
 pub mod preview;
 mod response;
 pub mod tunnel;

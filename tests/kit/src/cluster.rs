@@ -129,6 +129,10 @@ impl Cluster {
         self.folder.write(format!("{user}.kubeconfig"), config.to_string())
     }
 
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
     pub fn authority(&self) -> &Authority {
         &self.authority
     }

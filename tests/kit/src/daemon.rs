@@ -40,11 +40,16 @@ impl Daemon {
     #[track_caller]
     pub fn wait_for<T>(&mut self, what: &str, mut attempt: impl FnMut(&Self) -> Option<T>) -> T {
         wait_for(what, || {
-            let ended = self.child.try_wait().unwrap();
             attempt(self).or_else(|| {
-                ended.map(|status| panic!("{} ended ({status}) before {what}", self.name))
+                self.assert_running(what);
+                None
             })
         })
+    }
+
+    #[track_caller]
+    pub fn assert_running(&mut self, awaited: &str) {
+        assert_eq!(self.child.try_wait().unwrap(), None, "{} ended before {awaited}", self.name);
     }
 }
 

@@ -50,14 +50,15 @@ impl Tool {
     pub const REGISTRY: Self = Self::new("registry", "docker-registry", ("--version", "distribution"), DebianUnpacked("docker-registry"));
     pub const CHROMIUM: Self = Self::new("chromium", "chromium", ("--version", "Chromium"), Debian("chromium"));
     pub const GPG: Self = Self::new("gpg", "gpg", ("--version", "GnuPG"), Debian("gnupg"));
+    pub const OPENSSL: Self = Self::new("openssl", "openssl", ("version", "OpenSSL 3."), Conda("openssl=3"));
     pub const IP: Self = Self::new("ip", "ip", ("-V", "iproute2"), Debian("iproute2"));
     pub const BWRAP: Self = Self::new("bwrap", "bwrap", ("--version", "bubblewrap"), Debian("bubblewrap"));
     pub const TIME: Self = Self::new("time", "time", ("--version", "GNU"), DebianUnpacked("time"));
 
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 19] = [
         Self::HELM, Self::HELM3, Self::KUSTOMIZE, Self::ETCD, Self::API_SERVER, Self::CONTROLLER_MANAGER, Self::KUBEADM,
         Self::KUBECTL, Self::ORAS, Self::CRANE, Self::COSIGN, Self::NODE, Self::REGISTRY, Self::CHROMIUM, Self::GPG,
-        Self::IP, Self::BWRAP, Self::TIME,
+        Self::OPENSSL, Self::IP, Self::BWRAP, Self::TIME,
     ];
 }
 

@@ -19,6 +19,7 @@ pub(crate) enum Command {
     Tunnel(tunnel::Command),
     #[command(flatten)]
     Core(Operation),
+    Pki(towline_core::pki::Args),
     #[command(flatten)]
     Bootstrap(bootstrap::Command),
     #[command(flatten)]
@@ -37,6 +38,7 @@ impl Command {
         match self {
             Self::Tunnel(command) => command.run(),
             Self::Core(operation) => operation.run(&NativeHost),
+            Self::Pki(args) => args.run(&NativeHost),
             Self::Bootstrap(command) => command.run(),
             Self::Chart(command) => command.run(),
             Self::Registry(command) => command.run(),

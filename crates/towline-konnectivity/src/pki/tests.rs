@@ -1,0 +1,198 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use towline_diagnostic::{Result, Source};
+
+use super::certificate::{Certificate, Purpose};
+use super::{ClusterCa, Outcome, Pki, Request};
+use crate::Tunnel;
+
+const DAY: u64 = 86_400;
+
+/// A folder that `Pki::make` is run on, day after day.
+#[derive(Default)]
+struct Store {
+    files: BTreeMap<String, String>,
+    day: u64,
+    runs: u8,
+    cluster_ca: Option<ClusterCa>,
+}
+
+impl Store {
+    fn run(&mut self, tunnel: &Tunnel) -> Result<Pki> {
+        self.runs += 1;
+        let pki = Pki::make(&Request {
+            tunnel,
+            cluster_ca: self.cluster_ca.as_ref(),
+            other_hosts: &[],
+            lifetime: Duration::from_secs(90 * DAY),
+            ca_lifetime: Duration::from_secs(900 * DAY),
+            now: Duration::from_secs((20_000 + self.day) * DAY),
+            seed: [self.runs; 32],
+            existing: &|path| Ok(self.files.get(path).cloned()),
+        })?;
+        self.files.extend(pki.files.iter().map(|file| (file.path.clone(), file.text.clone())));
+        Ok(pki)
+    }
+
+    fn changes(&mut self, tunnel: &Tunnel) -> Vec<(String, Outcome)> {
+        let steps = self.run(tunnel).unwrap().steps.into_iter();
+        steps
+            .filter(|step| step.outcome != Outcome::Kept)
+            .map(|step| (step.path, step.outcome))
+            .collect()
+    }
+
+    fn certificate(&self, path: &str) -> Certificate {
+        Certificate::all_in(&self.files[path]).remove(0)
+    }
+}
+
+fn tunnel(host: &str, mut spec: Value) -> Tunnel {
+    spec["kubernetesVersion"] = json!("1.34");
+    spec["endpoint"] = json!({"host": host});
+    Tunnel::from_spec("t", &spec).unwrap()
+}
+
+fn mutual(host: &str) -> Tunnel {
+    tunnel(host, json!({"agentAuth": "MutualTLS"}))
+}
+
+fn cluster_ca(seed: u8) -> Option<ClusterCa> {
+    let mut store = Store { runs: seed, ..Store::default() };
+    store.run(&mutual("a.example.com")).unwrap();
+    let [cert, key] =
+        ["ca/agents.crt", "ca/agents.key"].map(|path| Source::new(path, &store.files[path]));
+    Some(ClusterCa::parse(&cert, &key).unwrap())
+}
+
+fn renewed(path: &str, reason: &'static str) -> (String, Outcome) {
+    (path.to_owned(), Outcome::Renewed(reason))
+}
+
+#[test]
+fn each_credential_has_the_files_that_its_reader_mounts_and_no_secret_has_a_ca_key() {
+    for agent_auth in ["Token", "MutualTLS"] {
+        let spec = json!({"agentAuth": agent_auth, "transport": "TCP", "protocol": "HTTPConnect", "server": {"count": "Leases"}});
+        let (tunnel, mut store) =
+            (tunnel("10.0.0.1", spec), Store { cluster_ca: cluster_ca(9), ..Store::default() });
+        let pki = store.run(&tunnel).unwrap();
+        let ca_keys: Vec<_> =
+            pki.files.iter().filter(|file| file.has_key && file.path.starts_with("ca/")).collect();
+        assert!(!ca_keys.is_empty());
+        for credential in tunnel.credentials() {
+            let data = pki.secret(&tunnel, credential).unwrap().data.unwrap();
+            let mut expected = tunnel.files_of(credential).to_vec();
+            expected.sort_unstable();
+            assert_eq!(data.keys().collect::<Vec<_>>(), expected);
+            assert!(
+                data.values().all(|value| ca_keys.iter().all(|key| key.text.as_bytes() != value.0))
+            );
+        }
+    }
+}
+
+#[test]
+fn agents_and_the_frontend_have_different_cas() {
+    let mut store = Store::default();
+    store
+        .run(&tunnel(
+            "10.0.0.1",
+            json!({"agentAuth": "MutualTLS", "transport": "TCP", "protocol": "HTTPConnect"}),
+        ))
+        .unwrap();
+    assert_eq!(store.files["agent/ca.crt"], store.files["tls/ca.crt"]);
+    assert_eq!(store.files["frontend-client/ca.crt"], store.files["frontend/ca.crt"]);
+    assert_ne!(
+        store.certificate("tls/ca.crt").public_key,
+        store.certificate("frontend/ca.crt").public_key
+    );
+}
+
+#[test]
+fn a_certificate_is_kept_until_the_last_third_of_its_life() {
+    let (tunnel, mut store) = (mutual("10.0.0.1"), Store::default());
+    store.run(&tunnel).unwrap();
+    let first = store.files.clone();
+    store.day = 59;
+    assert_eq!(store.changes(&tunnel), []);
+    assert_eq!(store.files, first);
+    store.day = 61;
+    let near_end = "it was near its end";
+    assert_eq!(
+        store.changes(&tunnel),
+        [renewed("tls/tls.crt", near_end), renewed("agent/tls.crt", near_end)]
+    );
+}
+
+#[test]
+fn a_new_host_renews_only_the_servers_certificate() {
+    let mut store = Store::default();
+    store.run(&mutual("tunnel.example.com")).unwrap();
+    assert_eq!(
+        store.changes(&mutual("2001:db8::10")),
+        [renewed("tls/tls.crt", "its names had changed")]
+    );
+    assert_eq!(
+        store.certificate("tls/tls.crt").profile.unwrap().purpose,
+        Purpose::Server(vec!["2001:db8::10".into()])
+    );
+    assert_eq!(store.changes(&mutual("2001:db8::10")), []);
+}
+
+#[test]
+fn a_renewed_ca_keeps_its_key_so_that_both_ends_need_not_change_at_once() {
+    let (tunnel, mut store) = (mutual("10.0.0.1"), Store::default());
+    store.run(&tunnel).unwrap();
+    let key = store.files["ca/agents.key"].clone();
+    store.day = 590;
+    store.run(&tunnel).unwrap();
+    store.day = 610;
+    assert_eq!(store.changes(&tunnel), [renewed("ca/agents.crt", "it was near its end")]);
+    assert_eq!(store.files["ca/agents.key"], key);
+}
+
+#[test]
+fn a_rotated_cluster_ca_renews_what_the_old_one_signed() {
+    let (tunnel, mut store) =
+        (tunnel("10.0.0.1", json!({})), Store { cluster_ca: cluster_ca(9), ..Store::default() });
+    store.run(&tunnel).unwrap();
+    assert_eq!(store.changes(&tunnel), []);
+    store.cluster_ca = cluster_ca(10);
+    let reason = "another CA had signed it";
+    assert_eq!(
+        store.changes(&tunnel),
+        [renewed("tls/tls.crt", reason), renewed("kubeconfig/kubeconfig", reason)]
+    );
+}
+
+#[test]
+fn nothing_outlives_the_cluster_ca_and_an_expired_one_is_refused() {
+    let (tunnel, mut store) = (
+        tunnel("10.0.0.1", json!({})),
+        Store { cluster_ca: cluster_ca(9), day: 880, ..Store::default() },
+    );
+    assert_eq!(store.run(&tunnel).unwrap().warnings.len(), 1);
+    assert_eq!(store.certificate("tls/tls.crt").not_after as u64, 20_900 * DAY);
+    store.day = 899;
+    assert_eq!(store.changes(&tunnel), []);
+    store.day = 901;
+    assert!(store.run(&tunnel).unwrap_err().message().contains("expired"));
+}
+
+#[test]
+fn a_damaged_pair_is_renewed_but_a_ca_without_its_key_is_never_replaced() {
+    let (tunnel, mut store) = (mutual("10.0.0.1"), Store::default());
+    store.run(&tunnel).unwrap();
+    store.files.insert("tls/tls.key".into(), store.files["agent/tls.key"].clone());
+    assert_eq!(
+        store.changes(&tunnel),
+        [renewed("tls/tls.crt", "its key was missing, or another's")]
+    );
+    store.files.remove("ca/agents.key");
+    assert_eq!(
+        store.run(&tunnel).unwrap_err().message(),
+        "ca/agents.crt is there, but not its key"
+    );
+}
