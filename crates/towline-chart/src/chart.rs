@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::IgnoredAny;
 use towline_diagnostic::{Diagnostic, Result, Source};
 
-use crate::{Budget, File, Metadata, Schema, archive, lock};
+use crate::{Budget, File, Metadata, Schema, Values, archive, lock, schema};
 
 /// How deep subcharts may nest.
 const MAX_DEPTH: usize = 32;
@@ -137,6 +138,15 @@ impl Chart {
 
     pub fn subcharts(&self) -> &[Self] {
         &self.subcharts
+    }
+
+    /// Refuses a chart whose values or schema, or those of a subchart, do not even parse.
+    pub fn check_syntax(&self) -> Result<()> {
+        self.values()?.as_ref().map(Values::from_yaml).transpose()?;
+        if let Some(file) = &self.schema {
+            schema::parse::<IgnoredAny>(&file.source(&self.origin)?)?;
+        }
+        self.subcharts.iter().try_for_each(Self::check_syntax)
     }
 
     /// Refuses a chart that declares a dependency which `charts/` lacks. As in Helm, only names are compared.

@@ -2,6 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_template::Str;
 
 /// The largest file of a chart. Helm has the same limit.
 pub const MAX_FILE_BYTES: u64 = 5 << 20;
@@ -35,6 +36,11 @@ impl File {
 
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// The name and the content, which is not copied unless a clone of the chart still holds it.
+    pub(crate) fn into_parts(self) -> (String, Str) {
+        (self.name, Arc::unwrap_or_clone(self.bytes).into())
     }
 
     /// The file as text, under the name that it has inside `origin`.

@@ -1,10 +1,8 @@
 //! .helmignore, with Helm's meaning, which is not Git's.
 
-use std::iter::Peekable;
-use std::ops::RangeInclusive;
-use std::str::Chars;
-
 use towline_diagnostic::{Diagnostic, Place, Result, Source};
+
+use crate::pattern::Pattern;
 
 /// The rules of a .helmignore, and the one that Helm adds: hidden files directly in templates/ are left out.
 #[derive(Debug, Default)]
@@ -14,18 +12,10 @@ pub struct IgnoreRules(Vec<Rule>);
 struct Rule {
     place: Place,
     /// None for a pattern that Helm accepts though it is malformed; it matches nothing.
-    pattern: Option<Vec<Token>>,
+    pattern: Option<Pattern>,
     is_negated: bool,
     is_for_folders: bool,
     is_from_root: bool,
-}
-
-#[derive(Debug, PartialEq)]
-enum Token {
-    Star,
-    Any,
-    Literal(char),
-    Class { ranges: Vec<RangeInclusive<char>>, is_negated: bool },
 }
 
 impl IgnoreRules {
@@ -54,7 +44,7 @@ impl IgnoreRules {
         let ignores = |rule: &&Rule| {
             let subject = if rule.is_from_root { path } else { base };
             let applies = (is_folder || !rule.is_for_folders)
-                && rule.pattern.as_ref().is_some_and(|pattern| matches(pattern, subject));
+                && rule.pattern.as_ref().is_some_and(|pattern| pattern.matches(subject));
             applies != rule.is_negated
         };
         self.0.iter().find(ignores).map(|rule| &rule.place)
@@ -70,8 +60,8 @@ impl Rule {
                 .with_help("a pattern without `/`, such as `*.bak`, matches at any depth"));
         }
         // Helm notices a malformed pattern only up to the first star that follows other text.
-        if tokens(written.trim_start_matches('*').split('*').next().unwrap_or("")).is_none()
-            && tokens(written).is_none()
+        if Pattern::parse(written.trim_start_matches('*').split('*').next().unwrap_or("")).is_none()
+            && Pattern::parse(written).is_none()
         {
             return Err(Diagnostic::error("this is no valid pattern")
                 .at(&place, "")
@@ -80,76 +70,12 @@ impl Rule {
         let pattern = written.strip_prefix('!').unwrap_or(written);
         let name = pattern.strip_suffix('/').unwrap_or(pattern);
         Ok(Self {
-            pattern: tokens(name.strip_prefix('/').unwrap_or(name)),
+            pattern: Pattern::parse(name.strip_prefix('/').unwrap_or(name)),
             is_negated: pattern.len() < written.len(),
             is_for_folders: name.len() < pattern.len(),
             is_from_root: name.contains('/'),
             place,
         })
-    }
-}
-
-fn tokens(pattern: &str) -> Option<Vec<Token>> {
-    let (mut chars, mut tokens) = (pattern.chars().peekable(), Vec::new());
-    while let Some(c) = chars.next() {
-        tokens.push(match c {
-            '*' => Token::Star,
-            '?' => Token::Any,
-            '[' => class(&mut chars)?,
-            '\\' => Token::Literal(chars.next()?),
-            c => Token::Literal(c),
-        });
-    }
-    Some(tokens)
-}
-
-fn class(chars: &mut Peekable<Chars<'_>>) -> Option<Token> {
-    let member = |chars: &mut Peekable<Chars<'_>>| match chars.next()? {
-        '-' | ']' => None,
-        '\\' => chars.next(),
-        c => Some(c),
-    };
-    let is_negated = chars.next_if_eq(&'^').is_some();
-    let mut ranges = Vec::new();
-    while ranges.is_empty() || chars.next_if_eq(&']').is_none() {
-        let low = member(chars)?;
-        ranges.push(low..=if chars.next_if_eq(&'-').is_some() { member(chars)? } else { low });
-    }
-    Some(Token::Class { ranges, is_negated })
-}
-
-/// Only the latest star is ever given more text, so no pattern takes more than quadratic time.
-fn matches(mut pattern: &[Token], text: &str) -> bool {
-    let mut text = text.chars();
-    let mut retry: Option<(&[Token], Chars<'_>)> = None;
-    loop {
-        match pattern.split_first() {
-            None if text.as_str().is_empty() => return true,
-            Some((Token::Star, rest)) => {
-                pattern = rest;
-                retry = Some((rest, text.clone()));
-            }
-            Some((token, rest)) if text.next().is_some_and(|c| token.accepts(c)) => pattern = rest,
-            _ => {
-                let Some((after_star, start)) = &mut retry else { return false };
-                if start.next().is_none_or(|c| c == '/') {
-                    return false;
-                }
-                (pattern, text) = (after_star, start.clone());
-            }
-        }
-    }
-}
-
-impl Token {
-    fn accepts(&self, c: char) -> bool {
-        match self {
-            Self::Star | Self::Any => c != '/',
-            Self::Literal(literal) => c == *literal,
-            Self::Class { ranges, is_negated } => {
-                ranges.iter().any(|range| range.contains(&c)) != *is_negated
-            }
-        }
     }
 }
 

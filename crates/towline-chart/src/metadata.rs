@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_template::semver::Version;
 use towline_yaml::Node;
 use unicode_general_category::get_general_category;
 
@@ -157,7 +158,7 @@ impl Metadata {
         if version.is_empty() {
             return fault("version", "the chart has no version".into(), "add `version: 0.1.0`");
         }
-        if !is_version(version) {
+        if Version::parse(version).is_err() {
             let help = "use a semantic version, such as 1.2.3 or 1.2.3-rc.1";
             return fault("version", format!("{version:?} cannot be a chart's version"), help);
         }
@@ -247,10 +248,6 @@ fn lines(fields: Fields<'_>, key: &str) -> Result<Vec<String>> {
 fn one_line(text: String) -> String {
     let spaced = text.chars().map(|c| if c.is_whitespace() { ' ' } else { c });
     spaced.filter(|c| !get_general_category(*c).abbreviation().starts_with('C')).collect()
-}
-
-fn is_version(text: &str) -> bool {
-    text.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit()) && !text.contains('/')
 }
 
 #[cfg(test)]

@@ -132,7 +132,8 @@ pub(super) fn through_json(text: &str) -> Result<Cow<'_, str>, Unwritable> {
     if text.bytes().all(|byte| byte < 0x7f) {
         return Ok(text.into());
     }
-    let is_refused = |c| matches!(c, '\u{7f}'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let is_refused =
+        |c| matches!(c, '\u{7f}'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
     if text.contains(is_refused) {
         return Err(Unwritable("a text holds a control character"));
     }

@@ -38,7 +38,7 @@ pub fn to_string(value: &Value) -> Result<String, Unwritable> {
             }
         }
     }
-    let mut writer = Writer::new(Dialect::Standard);
+    let mut writer = Writer::new(Dialect::Standard, usize::MAX);
     write(&mut writer, value)?;
     Ok(writer.finish())
 }
@@ -46,6 +46,7 @@ pub fn to_string(value: &Value) -> Result<String, Unwritable> {
 /// Writes one document. The caller walks its own kind of tree, with one call for each node.
 pub struct Writer {
     dialect: Dialect,
+    limit: usize,
     output: String,
     /// In characters.
     column: usize,
@@ -63,13 +64,9 @@ enum Slot {
 }
 
 impl Writer {
-    pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, output: String::new(), column: 0, slot: Slot::Document }
-    }
-
-    /// How many bytes are written so far.
-    pub fn size(&self) -> usize {
-        self.output.len()
+    /// Past `limit` bytes the output is no longer indented, which bounds its size. The caller must then refuse it.
+    pub fn new(dialect: Dialect, limit: usize) -> Self {
+        Self { dialect, limit, output: String::new(), column: 0, slot: Slot::Document }
     }
 
     pub fn finish(mut self) -> String {
@@ -265,7 +262,9 @@ impl Writer {
         if self.column > 0 {
             self.output.push('\n');
         }
-        self.output.extend(std::iter::repeat_n(' ', indent));
+        if self.output.len() <= self.limit {
+            self.output.extend(std::iter::repeat_n(' ', indent));
+        }
         self.column = indent;
     }
 

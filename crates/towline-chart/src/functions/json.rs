@@ -1,0 +1,40 @@
+use towline_template::go::json::{Style, decode, encode};
+use towline_template::{Function, List, ListType, Map, MapType, Param, Value};
+
+use super::{list_or_error, map_or_error, to_parse};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("toJson", &[Param::Tree], |_, args| {
+        match encode(args.value(0), Style::Compact) {
+            Err(error) if error.is_limit() => Err(error),
+            json => Ok(json.unwrap_or_default().into()),
+        }
+    }),
+    Function::new("mustToJson", &[Param::Tree], |_, args| {
+        Ok(encode(args.value(0), Style::Compact)?.into())
+    }),
+    Function::new("fromJson", &[Param::String], |engine, args| {
+        Ok(map_or_error(read(to_parse(engine, args)?, Map::nil(MapType::ANY).into())))
+    }),
+    Function::new("fromJsonArray", &[Param::String], |engine, args| {
+        Ok(list_or_error(read(to_parse(engine, args)?, List::nil(ListType::ANY).into())))
+    }),
+];
+
+fn read(text: &[u8], empty: Value) -> Result<Value, String> {
+    of_same_type(decode(text).map_err(|error| error.message().to_owned())?, empty)
+}
+
+/// The value if it has the type of `empty`, `empty` for null, and otherwise Go's message, which charts print.
+pub(super) fn of_same_type(value: Value, empty: Value) -> Result<Value, String> {
+    let found = match value {
+        Value::Nil => return Ok(empty),
+        _ if value.type_name() == empty.type_name() => return Ok(value),
+        Value::Bool(_) => "bool",
+        Value::String(_) => "string",
+        Value::List(_) => "array",
+        Value::Map(_) => "object",
+        _ => "number",
+    };
+    Err(format!("json: cannot unmarshal {found} into Go value of type {}", empty.type_name()))
+}

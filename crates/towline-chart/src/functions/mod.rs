@@ -1,0 +1,60 @@
+//! The functions that Helm adds to Sprig's.
+
+mod json;
+mod toml;
+pub(crate) mod yaml;
+
+use memchr::memmem;
+use towline_template::{Args, Engine, Error, Function, List, Map, Param, Str, Value};
+
+/// What Go prints for a missing value. Helm deletes it from all output, even where a chart wrote it out.
+const NO_VALUE: &[u8] = b"<no value>";
+
+const FUNCTIONS: &[Function] = &[
+    Function::new("include", &[Param::String, Param::Any], |engine, args| {
+        Ok(engine.render(args.string(0), args.value(1))?.into())
+    }),
+    Function::new("tpl", &[Param::String, Param::Any], |engine, args| {
+        Ok(without_no_value(engine.render_text(args.string(0), args.value(1))?).into())
+    }),
+    Function::new("required", &[Param::String, Param::Any], |_, args| match args.value(1) {
+        Value::Nil => Err(Error::raised(args.text(0))),
+        Value::String(text) if text.is_empty() => Err(Error::raised(args.text(0))),
+        value => Ok(value.clone()),
+    }),
+    // There is no cluster to look in.
+    Function::new("lookup", &[Param::String; 4], |_, _| Ok(Map::new().into())),
+];
+
+pub(crate) fn add_to(engine: &mut Engine) {
+    for family in [FUNCTIONS, json::FUNCTIONS, toml::FUNCTIONS, yaml::FUNCTIONS] {
+        engine.add_functions(family);
+    }
+}
+
+pub(crate) fn without_no_value(text: Str) -> Str {
+    if memchr::memchr(b'<', &text).is_none() {
+        return text;
+    }
+    let (mut kept, mut from) = (Vec::new(), 0);
+    for at in memmem::find_iter(&text, NO_VALUE) {
+        kept.extend_from_slice(&text[from..at]);
+        from = at + NO_VALUE.len();
+    }
+    if from == 0 { text } else { [&kept, &text[from..]].concat().into() }
+}
+
+/// The text that a reader is given, once the engine has allowed for the values that it can become.
+fn to_parse<'a>(engine: &mut Engine, args: Args<'a>) -> Result<&'a Str, Error> {
+    engine.reserve(args.string(0).len().saturating_mul(8)).map(|()| args.string(0))
+}
+
+/// The readers never fail a render: they give a map whose key `Error` holds the message.
+fn map_or_error(read: Result<Value, String>) -> Value {
+    read.unwrap_or_else(|message| Map::from_iter([("Error", message)]).into())
+}
+
+/// Those for lists give a list of the message alone.
+fn list_or_error(read: Result<Value, String>) -> Value {
+    read.unwrap_or_else(|message| List::new(vec![message.into()]).into())
+}

@@ -1,0 +1,108 @@
+use std::borrow::Cow;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use towline_diagnostic::{Diagnostic, Source};
+use towline_template::{Engine, Error, Function, Json, List, Map, Param, Result, Str, Value};
+use towline_yaml::helm::{Dialect, Unwritable, Writer};
+
+use super::json::of_same_type;
+use super::{list_or_error, map_or_error, to_parse};
+use crate::values::yaml::first_document;
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("toYaml", &[Param::Tree], |engine, args| {
+        lenient(engine, args.value(0), Dialect::Standard)
+    }),
+    Function::new("toYamlPretty", &[Param::Tree], |engine, args| {
+        lenient(engine, args.value(0), Dialect::Pretty)
+    }),
+    Function::new("mustToYaml", &[Param::Tree], |engine, args| {
+        document(engine, args.value(0), Dialect::Standard).map(without_last_line_end)
+    }),
+    Function::new("fromYaml", &[Param::String], |engine, args| {
+        Ok(map_or_error(read(to_parse(engine, args)?, Map::new().into())))
+    }),
+    Function::new("fromYamlArray", &[Param::String], |engine, args| {
+        Ok(list_or_error(read(to_parse(engine, args)?, List::new(Vec::new()).into())))
+    }),
+];
+
+/// As `toYaml`: what cannot be written gives no text, and no error.
+pub(crate) fn lenient(engine: &mut Engine, value: &Value, dialect: Dialect) -> Result<Value> {
+    match document(engine, value, dialect) {
+        Err(error) if error.is_limit() => Err(error),
+        text => Ok(without_last_line_end(text.unwrap_or_default())),
+    }
+}
+
+pub(crate) fn document(engine: &mut Engine, value: &Value, dialect: Dialect) -> Result<String> {
+    let mut writer = Writer::new(dialect, engine.limits().string_bytes);
+    let outcome = write(&mut writer, value, dialect);
+    let text = writer.finish();
+    engine.reserve(text.len())?;
+    outcome.map(|()| text).map_err(|cause| Error::new(format!("cannot write YAML: {}", cause.0)))
+}
+
+fn without_last_line_end(mut text: String) -> Value {
+    text.truncate(text.strip_suffix('\n').unwrap_or(&text).len());
+    text.into()
+}
+
+/// The standard dialect writes what JSON makes of a value; the pretty one sees Go's types themselves.
+fn write(writer: &mut Writer, value: &Value, dialect: Dialect) -> Result<(), Unwritable> {
+    let is_json = dialect == Dialect::Standard;
+    let inner = |writer: &mut Writer, value: &Value| write(writer, value, dialect);
+    match value {
+        Value::Nil => writer.word("null"),
+        Value::List(list) if is_json && list.is_nil() => writer.word("null"),
+        Value::Map(map) if is_json && map.is_nil() => writer.word("null"),
+        Value::Bool(flag) => writer.word(flag),
+        Value::Int(number) | Value::Int64(number) => writer.word(number),
+        Value::Uint64(number) => writer.word(number),
+        Value::Byte(number) => writer.word(number),
+        Value::Float(number) => writer.float(*number)?,
+        Value::String(bytes) => writer.text(&text(bytes))?,
+        Value::Bytes(bytes) if is_json => writer.text(&BASE64_STANDARD.encode(&**bytes))?,
+        Value::Bytes(bytes) => {
+            writer.list(bytes.iter(), |writer, byte| inner(writer, &Value::Byte(*byte)))?
+        }
+        Value::List(list) => writer.list(list.iter(), inner)?,
+        Value::Map(map) => {
+            let entries = map.borrow();
+            let keys: Vec<_> = entries.keys().map(text).collect();
+            writer.map(keys.iter().map(AsRef::as_ref).zip(entries.values()).collect(), inner)?;
+        }
+        Value::Object(object) => match object.json() {
+            Json::Value(value) => inner(writer, &value)?,
+            Json::Fields(fields) => {
+                writer.map(fields.iter().map(|(key, value)| (*key, value)).collect(), inner)?
+            }
+        },
+    }
+    Ok(())
+}
+
+/// Go puts one U+FFFD for each byte that is not UTF-8.
+fn text(bytes: &Str) -> Cow<'_, str> {
+    let repair = |chunk: std::str::Utf8Chunk<'_>| {
+        chunk.valid().to_owned() + &"\u{fffd}".repeat(chunk.invalid().len())
+    };
+    bytes.to_str().map_or_else(|| bytes.utf8_chunks().map(repair).collect(), Cow::Borrowed)
+}
+
+fn read(bytes: &Str, empty: Value) -> Result<Value, String> {
+    let value = Source::decode("", bytes.to_vec())
+        .and_then(|source| first_document(&source, 0..source.text().len()))
+        .map_err(|error| format!("error converting YAML to JSON: yaml: {}", one_line(&error)))?;
+    of_same_type(value, empty)
+        .map_err(|cause| format!("error unmarshaling JSON: while decoding JSON: {cause}"))
+}
+
+fn one_line(error: &Diagnostic) -> String {
+    let Some(label) = error.labels().first() else { return error.message().to_owned() };
+    let cause = if label.text.is_empty() { error.message() } else { &label.text };
+    match label.place.line() {
+        1 => cause.to_owned(),
+        line => format!("line {line}: {cause}"),
+    }
+}

@@ -1,0 +1,66 @@
+//! `.Chart`, which Helm 4 makes a map, keyed by the names of Go's fields.
+
+use towline_template::{List, Map, MapType, Value};
+
+use crate::render::{Tree, import_paths};
+use crate::{Dependency, Maintainer};
+
+pub(crate) fn chart(tree: &Tree<'_>, is_root: bool) -> Map {
+    let metadata = &tree.chart.metadata;
+    let chart = texts(&[
+        ("APIVersion", &metadata.api_version),
+        ("AppVersion", &metadata.app_version),
+        ("Condition", &metadata.condition),
+        ("Description", &metadata.description),
+        ("Home", &metadata.home),
+        ("Icon", &metadata.icon),
+        ("KubeVersion", &metadata.kube_version),
+        ("Name", tree.name),
+        ("Tags", &metadata.tags),
+        ("Type", &metadata.kind),
+        ("Version", &metadata.version),
+    ]);
+    let annotations: Map =
+        metadata.annotations.iter().map(|(key, value)| (&**key, &**value)).collect();
+    let annotations = if annotations.is_empty() { Map::nil(MapType::STRINGS) } else { annotations };
+    chart.insert("Annotations", annotations.with_type(MapType::STRINGS));
+    chart.insert(
+        "Dependencies",
+        tree.dependencies.iter().map(|each| dependency(tree, each)).collect::<List>(),
+    );
+    chart.insert("Deprecated", metadata.deprecated);
+    chart.insert("IsRoot", is_root);
+    chart.insert("Keywords", list(&metadata.keywords));
+    chart.insert("Maintainers", metadata.maintainers.iter().map(maintainer).collect::<List>());
+    chart.insert("Sources", list(&metadata.sources));
+    chart
+}
+
+fn maintainer(Maintainer { name, email, url }: &Maintainer) -> Value {
+    texts(&[("Name", name), ("Email", email), ("URL", url)]).into()
+}
+
+fn dependency(tree: &Tree<'_>, dependency: &Dependency) -> Value {
+    let map = texts(&[
+        ("Alias", &dependency.alias),
+        ("Condition", &dependency.condition),
+        ("Name", tree.name_of(dependency)),
+        ("Repository", &dependency.repository),
+        ("Version", &dependency.version),
+    ]);
+    let imports = import_paths(dependency).map(|(child, parent)| {
+        texts(&[("child", &child), ("parent", &parent)]).with_type(MapType::STRINGS).into()
+    });
+    map.insert("Enabled", tree.is_resolved || dependency.enabled);
+    map.insert("ImportValues", imports.collect::<List>());
+    map.insert("Tags", list(&dependency.tags));
+    map.into()
+}
+
+fn texts(entries: &[(&str, &str)]) -> Map {
+    entries.iter().copied().collect()
+}
+
+fn list(texts: &[String]) -> List {
+    texts.iter().map(|text| text.as_str().into()).collect()
+}

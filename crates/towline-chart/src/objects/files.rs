@@ -1,0 +1,70 @@
+//! `.Files`
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use towline_template::{
+    Args, Element, Engine, Error, Function, List, Map, MapType, Param, Result, Str, Value, go,
+};
+use towline_yaml::helm::Dialect;
+
+use super::glob::Glob;
+use crate::functions::yaml;
+
+static FILES: MapType = MapType { name: "engine.files", element: Element::Bytes, methods: METHODS };
+
+const METHODS: &[Function] = &[
+    Function::new("AsConfig", &[], |engine, args| by_base_name(engine, args, Str::clone)),
+    Function::new("AsSecrets", &[], |engine, args| {
+        by_base_name(engine, args, |bytes| BASE64_STANDARD.encode(bytes).into())
+    }),
+    Function::new("Get", &[Param::String], |_, args| Ok(named(args).unwrap_or_default().into())),
+    Function::new("GetBytes", &[Param::String], |_, args| {
+        Ok(Value::bytes(named(args).unwrap_or_default()))
+    }),
+    Function::new("Glob", &[Param::String], |_, args| Ok(glob(args).into())),
+    Function::new("Lines", &[Param::String], |_, args| lines(args).map(Value::from)),
+];
+
+pub(crate) fn files(files: Vec<(String, Str)>) -> Map {
+    files
+        .into_iter()
+        .map(|(name, bytes)| (name, Value::bytes(bytes)))
+        .collect::<Map>()
+        .with_type(&FILES)
+}
+
+fn content(file: &Value) -> Option<&Str> {
+    if let Value::Bytes(bytes) = file { Some(bytes) } else { None }
+}
+
+fn named(args: Args<'_>) -> Option<Str> {
+    content(&args.map(0).lookup(args.string(1))?).cloned()
+}
+
+/// As in Helm, a malformed pattern matches every file.
+fn glob(args: Args<'_>) -> Map {
+    let glob = Glob::parse(&args.text(1));
+    let mut files = args.map(0).entries();
+    files.retain(|(name, _)| glob.as_ref().is_none_or(|glob| glob.matches(&name.lossy())));
+    Map::from_iter(files).with_type(&FILES)
+}
+
+fn by_base_name(engine: &mut Engine, args: Args<'_>, encode: fn(&Str) -> Str) -> Result<Value> {
+    let files = args.map(0).entries();
+    let entries = files.iter().filter_map(|(name, file)| {
+        Some((Str::from(&*go::path::base(name)), encode(content(file)?)))
+    });
+    yaml::lenient(engine, &entries.collect::<Map>().into(), Dialect::Standard)
+}
+
+fn lines(args: Args<'_>) -> Result<List> {
+    match named(args) {
+        None => Ok(List::strings([""; 0])),
+        Some(bytes) if bytes.is_empty() => Err(Error::new(format!(
+            "Helm fails on the lines of an empty file, as {} is",
+            args.string(1)
+        ))),
+        Some(bytes) => Ok(List::strings(
+            bytes.strip_suffix(b"\n").unwrap_or(&bytes).split(|byte| *byte == b'\n'),
+        )),
+    }
+}

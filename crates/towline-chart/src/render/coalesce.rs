@@ -1,0 +1,151 @@
+//! Fills the user's values in with the defaults of a chart and its subcharts.
+//!
+//! Maps are changed in place, and some are shared between charts, exactly where they are in Helm. Charts can see
+//! that: a subchart's default three levels below `global` shows in its parent too.
+
+use towline_diagnostic::{Diagnostic, Result};
+use towline_template::{Map, Str, Value};
+
+use super::Tree;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Nulls {
+    /// A null of the user's deletes the default, and a null among the defaults is no value.
+    Delete,
+    /// They stay, for a later pass to act on.
+    Keep,
+}
+
+pub(super) struct Coalescer<'a> {
+    nulls: Nulls,
+    warnings: &'a mut Vec<Diagnostic>,
+    /// The keys that lead to the maps at hand.
+    path: Vec<Str>,
+}
+
+impl<'a> Coalescer<'a> {
+    pub(super) fn new(nulls: Nulls, warnings: &'a mut Vec<Diagnostic>) -> Self {
+        Self { nulls, warnings, path: Vec::new() }
+    }
+
+    pub(super) fn chart(&mut self, tree: &Tree<'_>, values: &Map) -> Result<()> {
+        self.defaults(tree, values);
+        for child in &tree.children {
+            self.path.push(child.name.into());
+            let Value::Map(own) = values.get(child.name).unwrap_or_else(|| Map::new().into())
+            else {
+                let message =
+                    format!("{} must be a map: it holds a subchart's values", self.path_text());
+                return Err(Diagnostic::error(message).with_help(
+                    "to turn the subchart off, set the `condition` that Chart.yaml gives it",
+                ));
+            };
+            values.insert(child.name, own.clone());
+            self.globals(&own, values);
+            self.chart(child, &own)?;
+            self.path.pop();
+        }
+        Ok(())
+    }
+
+    fn defaults(&mut self, tree: &Tree<'_>, values: &Map) {
+        for (key, default) in tree.defaults.borrow().iter() {
+            match (values.lookup(key), default) {
+                (None, Value::Nil) if self.nulls == Nulls::Delete => {}
+                (None, _) => _ = values.insert(key.clone(), copy(default, self.nulls)),
+                (Some(Value::Nil), _) if self.nulls == Nulls::Delete => _ = values.remove(key),
+                (Some(Value::Map(given)), Value::Map(default)) => {
+                    // A null that is meant for a subchart's default must get there.
+                    let is_subchart = tree.children.iter().any(|child| *key == *child.name);
+                    let nulls = if is_subchart { Nulls::Keep } else { self.nulls };
+                    self.fill_below(key, &given, &copy_map(default, nulls), nulls);
+                }
+                (Some(given @ Value::Map(_)), _) => self.warn_of_clash(key, &given, default),
+                _ => {}
+            }
+        }
+    }
+
+    /// The parent's globals win over the subchart's.
+    fn globals(&mut self, values: &Map, parent: &Map) {
+        let globals_of = |values: &Map| values.get("global").unwrap_or_else(|| Map::new().into());
+        let (Value::Map(own), Value::Map(inherited)) = (globals_of(values), globals_of(parent))
+        else {
+            let message = format!("`global` is no map, so {} gets no globals", self.path_text());
+            return self.warnings.push(Diagnostic::warning(message));
+        };
+        self.path.push("global".into());
+        for (key, value) in inherited.entries() {
+            match (&value, own.lookup(&key)) {
+                (Value::Map(map), None) => _ = own.insert(key, map.shallow_copy()),
+                (Value::Map(map), Some(Value::Map(below))) => {
+                    let merged = map.shallow_copy();
+                    self.fill_below(&key, &merged, &below, Nulls::Keep);
+                    own.insert(key, merged);
+                }
+                (Value::Map(_), Some(kept)) | (_, Some(kept @ Value::Map(_))) => {
+                    self.warn_of_clash(&key, &kept, &value);
+                }
+                _ => _ = own.insert(key, value),
+            }
+        }
+        self.path.pop();
+        values.insert("global", own);
+    }
+
+    /// Adds to `values` what only `defaults` has, without copying it.
+    pub(super) fn fill(&mut self, values: &Map, defaults: &Map, nulls: Nulls) {
+        if values.is_same(defaults) {
+            return;
+        }
+        for (key, default) in defaults.entries() {
+            match (values.lookup(&key), &default) {
+                (None, _) => _ = values.insert(key, default),
+                (Some(Value::Nil), _) if nulls == Nulls::Delete && !default.is_nil() => {
+                    _ = values.remove(key)
+                }
+                (Some(Value::Map(given)), Value::Map(default)) => {
+                    self.fill_below(&key, &given, default, nulls)
+                }
+                (Some(given), _) => self.warn_of_clash(&key, &given, &default),
+            }
+        }
+    }
+
+    fn fill_below(&mut self, key: &Str, values: &Map, defaults: &Map, nulls: Nulls) {
+        self.path.push(key.clone());
+        self.fill(values, defaults, nulls);
+        self.path.pop();
+    }
+
+    fn warn_of_clash(&mut self, key: &Str, kept: &Value, dropped: &Value) {
+        let clash = match (kept, dropped) {
+            (Value::Nil, _) | (_, Value::Nil) | (Value::Map(_), Value::Map(_)) => return,
+            (Value::Map(_), _) => "is a map, but replaces a value that is none",
+            (_, Value::Map(_)) => "is no map, but replaces one",
+            _ => return,
+        };
+        self.path.push(key.clone());
+        self.warnings.push(Diagnostic::warning(format!("{} {clash}", self.path_text())));
+        self.path.pop();
+    }
+
+    fn path_text(&self) -> String {
+        self.path.iter().map(Str::lossy).collect::<Vec<_>>().join(".")
+    }
+}
+
+fn copy(value: &Value, nulls: Nulls) -> Value {
+    value.as_map().map_or_else(|| value.deep_copy(), |map| copy_map(map, nulls).into())
+}
+
+fn copy_map(map: &Map, nulls: Nulls) -> Map {
+    let mut entries = map.borrow().clone();
+    entries.retain(|_, value| {
+        if matches!(value, Value::Map(_) | Value::List(_)) {
+            *value = copy(value, nulls);
+        }
+        nulls == Nulls::Keep || !value.is_nil()
+    });
+    entries.into()
+}

@@ -1,0 +1,136 @@
+//! Cuts the output of templates into documents, checks each as Helm does, and sorts them for installing.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_template::Str;
+use towline_yaml::{Data, Node, Scalar};
+
+use super::{Document, Rendered, Tree};
+use crate::fields::{self, Fields};
+use crate::values::yaml::not_finite_error;
+
+/// Other kinds follow these, by name.
+#[rustfmt::skip]
+const INSTALL_ORDER: [&str; 38] = [
+    "PriorityClass", "Namespace", "NetworkPolicy", "ResourceQuota", "LimitRange", "PodSecurityPolicy",
+    "PodDisruptionBudget", "ServiceAccount", "Secret", "SecretList", "ConfigMap", "StorageClass",
+    "PersistentVolume", "PersistentVolumeClaim", "CustomResourceDefinition", "ClusterRole",
+    "ClusterRoleList", "ClusterRoleBinding", "ClusterRoleBindingList", "Role", "RoleList", "RoleBinding",
+    "RoleBindingList", "Service", "DaemonSet", "Pod", "ReplicationController", "ReplicaSet", "Deployment",
+    "HorizontalPodAutoscaler", "StatefulSet", "Job", "CronJob", "IngressClass", "Ingress", "APIService",
+    "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration",
+];
+
+#[rustfmt::skip]
+const HOOK_EVENTS: [&str; 10] = [
+    "pre-install", "post-install", "pre-delete", "post-delete", "pre-upgrade", "post-upgrade",
+    "pre-rollback", "post-rollback", "test", "test-success",
+];
+
+pub(super) fn sort_into(
+    rendered: &mut Rendered,
+    tree: &Tree<'_>,
+    outputs: BTreeMap<String, Str>,
+) -> Result<()> {
+    add_crds(tree, tree.name, &mut rendered.crds);
+    for (template, output) in outputs {
+        if !template.ends_with("NOTES.txt") {
+            add_documents(rendered, &template, &output)?;
+        } else if template.strip_prefix(tree.name) == Some("/templates/NOTES.txt") {
+            rendered.notes = output.lossy().into_owned();
+        }
+    }
+    for documents in [&mut rendered.manifests, &mut rendered.hooks] {
+        documents.sort_by_cached_key(|Document { kind, .. }| {
+            INSTALL_ORDER.iter().position(|known| known == kind).ok_or_else(|| kind.clone())
+        });
+    }
+    Ok(())
+}
+
+fn add_crds(tree: &Tree<'_>, path: &str, crds: &mut Vec<Document>) {
+    crds.extend(
+        tree.chart
+            .crds
+            .iter()
+            .map(|(name, text)| Document::new(format!("{path}/{name}"), text.clone())),
+    );
+    tree.children
+        .iter()
+        .for_each(|child| add_crds(child, &format!("{path}/charts/{}", child.name), crds));
+}
+
+fn add_documents(rendered: &mut Rendered, template: &str, output: &Str) -> Result<()> {
+    let text = output.to_str().ok_or_else(|| {
+        Diagnostic::error(format!("the output of {template} is not UTF-8"))
+            .with_help("save the template as UTF-8, and put binary data through `b64enc`")
+    })?;
+    let source = Source::new(format!("output of {template}"), text);
+    for span in split(text) {
+        let mut document = Document::new(template.to_owned(), output.slice(span.clone()));
+        read_head(&mut document, &source, span).map_err(|error| {
+            error.with_note(format!(
+                "this is what {template} printed; the line numbers are not the template's"
+            ))
+        })?;
+        match document.hook_events.iter().find(|event| !HOOK_EVENTS.contains(&event.as_str())) {
+            Some(unknown) => rendered.warnings.push(
+                Diagnostic::warning(format!(
+                    "{template}: Helm leaves out an object with the hook {unknown:?}"
+                ))
+                .with_help(format!("the hooks are {}", HOOK_EVENTS.join(", "))),
+            ),
+            None if document.hook_events.is_empty() => rendered.manifests.push(document),
+            None => rendered.hooks.push(document),
+        }
+    }
+    Ok(())
+}
+
+/// Helm cuts at each `---` that starts a line, whatever follows it, and takes the white space around it away.
+pub(super) fn split(text: &str) -> Vec<Range<usize>> {
+    let is_space = |c: char| c.is_ascii_whitespace();
+    let after_marker = |rest: &str| text.len() - rest.trim_start_matches(is_space).len();
+    let trimmed = text.trim_start();
+    let mut start = trimmed.strip_prefix("---").map_or(text.len() - trimmed.len(), after_marker);
+    let mut spans = Vec::new();
+    while let Some(length) = memchr::memmem::find(&text.as_bytes()[start..], b"\n---") {
+        spans.push(start..start + text[start..start + length].trim_end_matches(is_space).len());
+        start = after_marker(&text[start + length + "\n---".len()..]);
+    }
+    spans.push(start..text.len());
+    let trim = |span: Range<usize>| span.end - text[span.clone()].trim_start().len()..span.end;
+    spans.into_iter().map(trim).filter(|span| !span.is_empty()).collect()
+}
+
+fn read_head(document: &mut Document, source: &Source, span: Range<usize>) -> Result<()> {
+    let Some(node) = Node::documents(source, span).next().transpose()? else { return Ok(()) };
+    if let Some(number) = find_not_finite(&node) {
+        return Err(not_finite_error(source, number.place.span()));
+    }
+    let head = Fields::of(&node)?;
+    head.text("apiVersion")?;
+    document.kind = head.text("kind")?;
+    let Some(metadata) = head.get("metadata").map(Fields::of).transpose()? else { return Ok(()) };
+    document.name = metadata.text("name")?;
+    let annotations = metadata.get("annotations").map(Fields::of).transpose()?;
+    for entry in annotations.iter().flat_map(|annotations| annotations.entries()) {
+        let value = fields::text(&entry.value)?;
+        if entry.key == "helm.sh/hook" {
+            document.hook_events =
+                value.split(',').map(|event| event.trim().to_lowercase()).collect();
+        }
+    }
+    Ok(())
+}
+
+fn find_not_finite(node: &Node) -> Option<&Node> {
+    match &node.data {
+        Data::Scalar(Scalar::Float(number)) if !number.is_finite() => Some(node),
+        Data::Scalar(_) => None,
+        Data::List(items, _) => items.iter().find_map(find_not_finite),
+        Data::Map(entries, _) => entries.iter().find_map(|entry| find_not_finite(&entry.value)),
+    }
+}

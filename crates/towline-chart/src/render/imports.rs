@@ -1,0 +1,85 @@
+//! `import-values`: a subchart's defaults become defaults of its parent.
+
+use serde_json::Value as Json;
+use towline_diagnostic::{Diagnostic, Result};
+use towline_template::{Map, Value};
+
+use super::Tree;
+use super::coalesce::{Coalescer, Nulls};
+use crate::Dependency;
+use crate::objects::table;
+use crate::values::json;
+
+/// How deep imports may nest the defaults, which every later walk recurses into.
+const MAX_DEPTH: usize = 400;
+
+/// How many values a chart's defaults may hold. Each import can double them.
+const MAX_VALUES: usize = 2_000_000;
+
+/// Even a chart that imports nothing gets its subcharts' defaults into its own, which changes what a null deletes.
+pub(super) fn apply(tree: &mut Tree<'_>, warnings: &mut Vec<Diagnostic>) -> Result<()> {
+    tree.children.iter_mut().try_for_each(|child| apply(child, warnings))?;
+    // Helm drops a list of dependencies that has none left, and then passes over the chart.
+    if tree.chart.metadata.dependencies.is_none()
+        || tree.is_resolved && tree.dependencies.is_empty()
+    {
+        return Ok(());
+    }
+    let (defaults, imported, mut unreported) = (Map::new(), Map::new(), Vec::new());
+    let mut coalescer = Coalescer::new(Nulls::Keep, &mut unreported);
+    coalescer.chart(tree, &defaults)?;
+    for dependency in &tree.dependencies {
+        for (child, parent) in paths(dependency) {
+            let path = format!("{}.{child}", tree.name_of(dependency));
+            let Some(map) = table(&defaults, &path) else {
+                let message = format!("{} imports {path}, which is no map of values", tree.name);
+                warnings.push(Diagnostic::warning(message));
+                continue;
+            };
+            let keys = parent.rsplit('.').filter(|_| parent != ".");
+            let nested = keys.fold(map, |inner, key| Map::from_iter([(key, inner)]));
+            check_size(tree, &[&nested, &imported])?;
+            coalescer.fill(&imported, &nested, Nulls::Keep);
+        }
+    }
+    tree.defaults = defaults;
+    if !imported.is_empty() {
+        check_size(tree, &[&tree.defaults, &imported])?;
+        tree.defaults = tree.defaults.deep_copy();
+        coalescer.fill(&tree.defaults, &imported, Nulls::Keep);
+    }
+    Ok(())
+}
+
+/// What is imported, as a path in the subchart's values, and where it goes in the parent's.
+pub(crate) fn paths(dependency: &Dependency) -> impl Iterator<Item = (String, String)> {
+    dependency.import_values.iter().filter_map(|import| {
+        let path = |side: &str| json::to_value(&import[side]).to_string();
+        match import {
+            Json::String(name) => Some((format!("exports.{name}"), ".".to_owned())),
+            Json::Object(_) => Some((path("child"), path("parent"))),
+            _ => None,
+        }
+    })
+}
+
+/// Imports share maps, so that one can even come to hold itself.
+fn check_size(tree: &Tree<'_>, maps: &[&Map]) -> Result<()> {
+    fn fits(value: &Value, depth: usize, count: &mut usize) -> bool {
+        *count += 1;
+        (depth <= MAX_DEPTH && *count <= MAX_VALUES)
+            && match value {
+                Value::Map(map) => map.borrow().values().all(|value| fits(value, depth + 1, count)),
+                Value::List(list) => list.iter().all(|value| fits(value, depth + 1, count)),
+                _ => true,
+            }
+    }
+    let mut count = 0;
+    if maps.iter().all(|map| fits(&Map::clone(map).into(), 0, &mut count)) {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!(
+        "the import-values of {} make more than {MAX_VALUES} values, or {MAX_DEPTH} levels of them",
+        tree.name
+    )))
+}

@@ -1,0 +1,61 @@
+//! The work on a chart that does not depend on the user's values, and so is done once.
+
+use std::cell::OnceCell;
+
+use towline_diagnostic::Result;
+use towline_template::{Map, Str};
+
+use crate::{Chart, File, Metadata, Schema, Values, objects};
+
+pub(crate) struct Loaded {
+    pub(crate) metadata: Metadata,
+    pub(super) defaults: Values,
+    pub(super) templates: Vec<(String, Str)>,
+    pub(super) crds: Vec<(String, Str)>,
+    /// `.Files`. No function can change a map of this type, so renders share it.
+    pub(super) files: Map,
+    pub(super) subcharts: Vec<Self>,
+    origin: String,
+    schema_file: Option<File>,
+    schema: OnceCell<Result<Schema>>,
+}
+
+impl Loaded {
+    pub(super) fn new(chart: Chart) -> Result<Self> {
+        let defaults = chart.values()?.as_ref().map(Values::from_yaml).transpose()?;
+        let files: Vec<_> = chart.files.into_iter().map(File::into_parts).collect();
+        let is_library = chart.metadata.is_library();
+        Ok(Self {
+            metadata: chart.metadata,
+            defaults: defaults.unwrap_or_default(),
+            templates: (chart.templates.into_iter())
+                .filter(|file| !is_library || is_partial(&file.name))
+                .map(File::into_parts)
+                .collect(),
+            crds: files.iter().filter(|(name, _)| is_crd(name)).cloned().collect(),
+            files: objects::files(files),
+            subcharts: chart.subcharts.into_iter().map(Self::new).collect::<Result<_>>()?,
+            origin: chart.origin,
+            schema_file: chart.schema,
+            schema: OnceCell::new(),
+        })
+    }
+
+    /// Compiled on first use, as that of a disabled subchart may even be invalid.
+    pub(super) fn schema(&self) -> Result<Option<&Schema>> {
+        let Some(file) = &self.schema_file else { return Ok(None) };
+        let compile = || Schema::compile(&file.source(&self.origin)?);
+        self.schema.get_or_init(compile).as_ref().map(Some).map_err(Clone::clone)
+    }
+}
+
+/// Whether a template only holds definitions for others.
+pub(super) fn is_partial(name: &str) -> bool {
+    name.rsplit('/').next().is_some_and(|base| base.starts_with('_'))
+}
+
+fn is_crd(name: &str) -> bool {
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    name.starts_with("crds/")
+        && ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}

@@ -1,0 +1,80 @@
+use std::time::Duration;
+
+use towline_diagnostic::{Diagnostic, Result};
+use towline_template::{Engine, Limits, Options, Value};
+
+use super::tree::satisfies;
+use crate::{KubeVersion, Metadata};
+
+/// Helm's limit, which leaves room for suffixes within the 63 characters of a label.
+const MAX_RELEASE_NAME: usize = 53;
+
+/// All that a render depends on, besides the chart and the values. The defaults are Helm's.
+#[derive(Clone)]
+pub struct RenderOptions {
+    pub release_name: String,
+    pub namespace: String,
+    pub kube_version: KubeVersion,
+    /// In addition to those built into Kubernetes.
+    pub api_versions: Vec<String>,
+    pub is_upgrade: bool,
+    pub skip_schema_validation: bool,
+    /// The time since the Unix epoch.
+    pub now: Duration,
+    /// Passwords and keys derive from it: unless the output is to be repeatable, it must be fresh entropy.
+    pub seed: [u8; 32],
+    pub limits: Limits,
+}
+
+impl Default for RenderOptions {
+    fn default() -> Self {
+        Self {
+            release_name: "release-name".to_owned(),
+            namespace: "default".to_owned(),
+            kube_version: KubeVersion::default(),
+            api_versions: Vec::new(),
+            is_upgrade: false,
+            skip_schema_validation: false,
+            now: Duration::ZERO,
+            seed: [0; 32],
+            limits: Limits::default(),
+        }
+    }
+}
+
+impl RenderOptions {
+    /// Names the release as `--name-template` does: by a template that has Sprig's functions and no values.
+    pub fn set_release_name_from(&mut self, template: &str) -> Result<()> {
+        let mut engine = self.engine();
+        engine.parse("--name-template", template.into())?;
+        self.release_name = engine.render(b"--name-template", &Value::Nil)?.to_string();
+        Ok(())
+    }
+
+    pub(super) fn engine(&self) -> Engine {
+        Engine::new(Options { now: self.now, seed: self.seed, limits: self.limits })
+    }
+
+    pub(super) fn check(&self, chart: &Metadata) -> Result<()> {
+        let is_label = |label: &str| {
+            !label.is_empty()
+                && label.trim_matches('-') == label
+                && label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+        };
+        let name = &self.release_name;
+        if name.len() > MAX_RELEASE_NAME || !name.split('.').all(is_label) {
+            return Err(Diagnostic::error(format!("{name:?} cannot be a release's name")).with_help(format!(
+                "use at most {MAX_RELEASE_NAME} lower-case letters and digits, with `-` or `.` between them"
+            )));
+        }
+        let (wanted, given) = (&chart.kube_version, &self.kube_version);
+        if !wanted.is_empty() && !satisfies(given.numbers(), wanted) {
+            let message =
+                format!("the chart {} needs Kubernetes {wanted}, not {given}", chart.name);
+            return Err(Diagnostic::error(message)
+                .with_note("`kubeVersion` in its Chart.yaml says so")
+                .with_help("give your cluster's version with --kube-version"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,118 @@
+//! What a render gives, and the text that Helm makes of it.
+
+use std::borrow::Cow;
+
+use towline_diagnostic::{Diagnostic, Result, nearest};
+use towline_template::Str;
+
+use super::documents::split;
+use crate::pattern::Pattern;
+
+/// The result of a render. Clear a list to leave it out of the stream.
+#[derive(Clone, Debug, Default)]
+pub struct Rendered {
+    /// The files of `crds/`, whole and unread, so without `kind` and `name`.
+    pub crds: Vec<Document>,
+    /// In the order in which Helm installs them.
+    pub manifests: Vec<Document>,
+    /// Hooks and tests.
+    pub hooks: Vec<Document>,
+    /// The top chart's NOTES.txt.
+    pub notes: String,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// One YAML document: an object, or only comments.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Document {
+    /// As `# Source:` names it: `app/charts/db/templates/service.yaml`.
+    pub template: String,
+    pub kind: String,
+    pub name: String,
+    /// The `helm.sh/hook` annotation, split and in lower case.
+    pub hook_events: Vec<String>,
+    text: Str,
+}
+
+impl Document {
+    pub(super) fn new(template: String, text: Str) -> Self {
+        Self { template, kind: String::new(), name: String::new(), hook_events: Vec::new(), text }
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        self.text.lossy()
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.hook_events.iter().any(|event| event == "test" || event == "test-success")
+    }
+
+    /// Appends it as `helm template` prints it, under `---` and its `# Source:` line.
+    pub fn write_to(&self, stream: &mut Vec<u8>) {
+        for part in [b"---\n# Source: ", self.template.as_bytes(), b"\n", &self.text, b"\n"] {
+            stream.extend_from_slice(part);
+        }
+    }
+}
+
+impl Rendered {
+    /// CRDs, manifests and hooks, in that order.
+    pub fn documents(&self) -> impl Iterator<Item = &Document> {
+        self.crds.iter().chain(&self.manifests).chain(&self.hooks)
+    }
+
+    /// What `helm template --include-crds` prints.
+    pub fn to_stream(&self) -> Vec<u8> {
+        let size =
+            self.documents().map(|document| document.template.len() + document.text.len() + 16);
+        let mut stream = Vec::with_capacity(size.sum::<usize>() + 1);
+        self.crds.iter().chain(&self.manifests).for_each(|document| document.write_to(&mut stream));
+        if let Some(last) = self.manifests.last().or(self.crds.last()).map(Document::text) {
+            stream.truncate(stream.len() - 1 - (last.len() - last.trim_end().len()));
+            stream.truncate(stream.trim_ascii_end().len());
+        }
+        stream.push(b'\n');
+        self.hooks.iter().for_each(|document| document.write_to(&mut stream));
+        stream
+    }
+
+    /// What it prints with `--show-only`: for each pattern in turn, the documents of the templates that it matches.
+    pub fn to_stream_of(&self, patterns: &[String]) -> Result<Vec<u8>> {
+        let stream = self.to_stream();
+        let stream = String::from_utf8_lossy(&stream);
+        // Like Helm, this cuts the finished stream, so that only the first document of a CRD file has a source.
+        let documents = split(&stream).into_iter().filter_map(|span| {
+            let (_, source) = stream[span.clone()].split_once("# Source: ")?;
+            Some((source.split_once('/')?.1.lines().next()?, &stream[span]))
+        });
+        let documents: Vec<_> = documents.collect();
+        let mut shown = String::new();
+        for written in patterns {
+            let (pattern, before) = (Pattern::parse(written), shown.len());
+            for (path, text) in &documents {
+                if pattern.as_ref().is_some_and(|pattern| pattern.matches(path)) {
+                    shown.extend(["---\n", text, "\n"]);
+                }
+            }
+            if shown.len() == before {
+                return Err(nothing_to_show(
+                    written,
+                    documents.iter().map(|(path, _)| *path).collect(),
+                ));
+            }
+        }
+        Ok(shown.into_bytes())
+    }
+}
+
+fn nothing_to_show(pattern: &str, paths: Vec<&str>) -> Diagnostic {
+    let error = Diagnostic::error(format!("no template that matches {pattern} printed anything"))
+        .with_note(
+            "paths count from the chart's folder, and the values may have turned the template off",
+        );
+    let longer = paths.iter().copied().find(|path| path.ends_with(pattern));
+    match longer.or_else(|| nearest(pattern, paths)) {
+        Some(path) => error.with_help(format!("did you mean {path}?")),
+        None => error,
+    }
+}

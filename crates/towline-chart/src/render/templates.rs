@@ -1,0 +1,79 @@
+//! Runs the templates of a chart and its subcharts, in Helm's order.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use towline_diagnostic::Result;
+use towline_template::{Map, Str, Value};
+
+use super::loaded::is_partial;
+use super::{RenderOptions, Tree};
+use crate::functions;
+use crate::objects::{self, VALUES};
+
+struct Template<'a> {
+    source: &'a Str,
+    /// The `.` of all templates of its chart. What one of them sets in it, the later ones see.
+    scope: Map,
+    base_path: Str,
+}
+
+/// Deeper paths come first, and then later names. So a parent's `define` replaces that of its subchart.
+type Templates<'a> = BTreeMap<Reverse<(usize, String)>, Template<'a>>;
+
+/// The output of each template, by its path.
+pub(super) fn render(
+    tree: &Tree<'_>,
+    values: Map,
+    options: &RenderOptions,
+) -> Result<BTreeMap<String, Str>> {
+    let shared =
+        [("Release", objects::release(options)), ("Capabilities", objects::capabilities(options))];
+    let mut templates = Templates::new();
+    collect(tree, tree.name, values, &shared, &mut templates);
+
+    let mut engine = options.engine();
+    functions::add_to(&mut engine);
+    for (Reverse((_, path)), template) in &templates {
+        engine.parse(path, template.source.clone())?;
+    }
+    let mut outputs = BTreeMap::new();
+    for (Reverse((_, path)), Template { scope, base_path, .. }) in templates {
+        if !is_partial(&path) {
+            let current = Map::from_iter([("Name", path.as_str().into()), ("BasePath", base_path)]);
+            scope.insert("Template", current.with_type(&VALUES));
+            let output = engine.render(path.as_bytes(), &scope.with_type(&VALUES).into())?;
+            outputs.insert(path, functions::without_no_value(output));
+        }
+    }
+    Ok(outputs)
+}
+
+fn collect<'a>(
+    tree: &Tree<'a>,
+    path: &str,
+    values: Map,
+    shared: &[(&str, Value)],
+    templates: &mut Templates<'a>,
+) -> Map {
+    let subcharts = tree.children.iter().map(|child| {
+        let values = objects::table(&values, child.name).unwrap_or_default();
+        (
+            child.name,
+            collect(child, &format!("{path}/charts/{}", child.name), values, shared, templates),
+        )
+    });
+    let scope: Map = shared.iter().cloned().collect();
+    scope.insert("Subcharts", subcharts.collect::<Map>());
+    scope.insert("Chart", objects::chart(tree, !path.contains('/')));
+    scope.insert("Files", tree.chart.files.clone());
+    scope.insert("Values", values.with_type(&VALUES));
+
+    let base_path = Str::from(format!("{path}/templates"));
+    for (name, source) in &tree.chart.templates {
+        let path = format!("{path}/{name}");
+        let template = Template { source, scope: scope.clone(), base_path: base_path.clone() };
+        templates.insert(Reverse((path.matches('/').count(), path)), template);
+    }
+    scope
+}

@@ -1,0 +1,172 @@
+//! Which subcharts take part in a render, and under which names: `alias`, `condition` and `tags`.
+
+use towline_diagnostic::{Diagnostic, Result};
+use towline_template::semver::{Constraints, Version};
+use towline_template::{Map, Value};
+
+use super::coalesce::{Coalescer, Nulls};
+use super::{Loaded, imports};
+use crate::Dependency;
+use crate::objects::table;
+
+/// How many charts may take part. Aliases of aliases multiply a small archive.
+const MAX_CHARTS: usize = 10_000;
+
+/// A chart as one render sees it.
+pub(crate) struct Tree<'a> {
+    pub(crate) chart: &'a Loaded,
+    /// Its alias, if it has one.
+    pub(crate) name: &'a str,
+    pub(crate) dependencies: Vec<&'a Dependency>,
+    /// Whether its dependencies were looked at. Helm stops at a chart that declares none.
+    pub(crate) is_resolved: bool,
+    /// Shared with other renders, so never changed in place.
+    pub(super) defaults: Map,
+    pub(super) children: Vec<Self>,
+}
+
+impl<'a> Tree<'a> {
+    pub(super) fn resolve(
+        root: &'a Loaded,
+        values: &Map,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Self> {
+        let mut tree = Self::new(root, &root.metadata.name);
+        tree.enable(values, "", &mut 0, warnings)?;
+        imports::apply(&mut tree, warnings)?;
+        Ok(tree)
+    }
+
+    fn new(chart: &'a Loaded, name: &'a str) -> Self {
+        Self {
+            chart,
+            name,
+            dependencies: chart.metadata.dependencies.iter().flatten().collect(),
+            is_resolved: false,
+            defaults: chart.defaults.map.clone(),
+            children: chart
+                .subcharts
+                .iter()
+                .map(|child| Self::new(child, &child.metadata.name))
+                .collect(),
+        }
+    }
+
+    /// `values` stay those of the top chart all the way down, and `prefix` is this chart's path in them.
+    fn enable(
+        &mut self,
+        values: &Map,
+        prefix: &str,
+        count: &mut usize,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<()> {
+        if self.chart.metadata.dependencies.is_none() {
+            return Ok(());
+        }
+        self.apply_aliases(count)?;
+        let values = self.copy_for_coalescing(values);
+        Coalescer::new(Nulls::Delete, &mut Vec::new()).chart(self, &values)?;
+
+        let (enabled, disabled): (Vec<&Dependency>, _) = (self.dependencies.iter())
+            .partition(|dependency| is_enabled(dependency, &values, prefix, warnings));
+        self.children.retain(|child| {
+            !disabled.iter().any(|dependency| dependency.local_name() == child.name)
+        });
+        self.dependencies = enabled;
+        self.is_resolved = true;
+        self.children.iter_mut().try_for_each(|child| {
+            child.enable(&values, &format!("{prefix}{}.", child.name), count, warnings)
+        })
+    }
+
+    /// Subcharts that no dependency stands for come first, then one for each dependency.
+    fn apply_aliases(&mut self, count: &mut usize) -> Result<()> {
+        let stands_for = |dependency: &Dependency, chart: &Loaded| {
+            chart.metadata.name == dependency.name
+                && satisfies(&chart.metadata.version, &dependency.version)
+        };
+        let declared = &self.dependencies;
+        self.children
+            .retain(|child| !declared.iter().any(|dependency| stands_for(dependency, child.chart)));
+        for dependency in declared {
+            if let Some(chart) =
+                self.chart.subcharts.iter().find(|chart| stands_for(dependency, chart))
+            {
+                let child = Self::new(chart, dependency.local_name());
+                *count += child.size();
+                self.children.push(child);
+            }
+            if *count > MAX_CHARTS {
+                return Err(Diagnostic::error(format!(
+                    "the dependencies add up to more than {MAX_CHARTS} charts"
+                ))
+                .with_help("use fewer aliases"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The name under which this chart knows one of its dependencies.
+    pub(crate) fn name_of<'d>(&self, dependency: &'d Dependency) -> &'d str {
+        if self.is_resolved { dependency.local_name() } else { &dependency.name }
+    }
+
+    fn size(&self) -> usize {
+        1 + self.children.iter().map(Self::size).sum::<usize>()
+    }
+
+    /// Copies only what coalescing can change. Copying all, for each subchart of an umbrella, would be quadratic.
+    fn copy_for_coalescing(&self, values: &Map) -> Map {
+        let copy = values.shallow_copy();
+        let defaults = self.defaults.borrow();
+        let names =
+            self.children.iter().map(|child| child.name).chain(["global"]).map(str::as_bytes);
+        for key in defaults.keys().map(|key| key.as_bytes()).chain(names) {
+            if let Some(Value::Map(map)) = values.get(key) {
+                copy.insert(key, map.deep_copy());
+            }
+        }
+        copy
+    }
+}
+
+/// The first condition that is a boolean decides. Without one, tags do: any that is true, or none that is false.
+fn is_enabled(
+    dependency: &Dependency,
+    values: &Map,
+    prefix: &str,
+    warnings: &mut Vec<Diagnostic>,
+) -> bool {
+    let mut switch = |path: &str, value: Option<Value>| match value? {
+        Value::Bool(flag) => Some(flag),
+        Value::Map(_) => None,
+        _ => {
+            let name = dependency.local_name();
+            let message = format!("{path} is no boolean, so it does not turn {name} on or off");
+            warnings.push(
+                Diagnostic::warning(message).with_help("write `true` or `false`, without quotes"),
+            );
+            None
+        }
+    };
+    let tags = table(values, "tags").unwrap_or_default();
+    let tagged = dependency
+        .tags
+        .iter()
+        .filter_map(|tag| switch(&format!("tags.{tag}"), tags.get(tag)))
+        .max();
+    let mut conditions =
+        dependency.condition.trim().split(',').filter(|condition| !condition.is_empty());
+    let conditioned = conditions.find_map(|condition| {
+        let path = format!("{prefix}{condition}");
+        switch(&path, crate::objects::value_at(values, &path))
+    });
+    conditioned.or(tagged).unwrap_or(true)
+}
+
+pub(super) fn satisfies(version: &str, range: &str) -> bool {
+    match (Version::parse(version), Constraints::parse(range)) {
+        (Ok(version), Ok(range)) => range.matches(&version),
+        _ => false,
+    }
+}

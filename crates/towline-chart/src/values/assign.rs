@@ -1,0 +1,300 @@
+//! `--set` and its kin: `a.b[0].c=value,d={x,y}`.
+
+use serde::de::IgnoredAny;
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_template::{List, Map, Str, Value, go};
+
+/// Helm has the same two limits.
+const MAX_INDEX: usize = 65_536;
+const MAX_KEYS: usize = 31;
+const MAX_INDEXES: usize = 32;
+
+/// Which flag an assignment comes from.
+#[derive(Clone, Copy)]
+pub enum Assignment<'a> {
+    /// `--set`: `true`, `false`, `null` and whole numbers get their types.
+    Typed,
+    /// `--set-string`
+    Text,
+    /// `--set-json`: `key=JSON` pairs, or one object.
+    Json,
+    /// `--set-file`, with the function that reads a path.
+    File(&'a dyn Fn(&str) -> Result<Vec<u8>>),
+    /// `--set-literal`: one assignment, with no escapes.
+    Literal,
+}
+
+enum Step {
+    Key(Str),
+    Index(usize),
+}
+
+pub(super) fn apply(values: &Map, kind: Assignment<'_>, flag: &Source) -> Result<Map> {
+    let mut parser = Parser { kind, flag, rest: flag.text() };
+    if matches!(kind, Assignment::Json) && flag.text().trim_start().starts_with('{') {
+        let object = parser.json(flag.text().len())?;
+        return Ok(super::merged(values, &object.as_map().cloned().unwrap_or_default()));
+    }
+    let mut root = Value::from(values.clone());
+    while !parser.rest.is_empty() {
+        let start = parser.offset();
+        let Some(path) = parser.path()? else { break };
+        let place = flag.place(start..parser.offset() - 1);
+        let value = parser.value()?;
+        root = with_value(Some(root), &path, value).map_err(|(found, wanted)| {
+            Diagnostic::error(format!("this path leads through {found}, where it needs {wanted}"))
+                .at(&place, "")
+                .with_help("an earlier file or flag has set that part; replace it whole")
+        })?;
+    }
+    Ok(root.as_map().cloned().unwrap_or_default())
+}
+
+/// A copy of `current` with the value at the path. On a clash, what was found and what was wanted.
+fn with_value(
+    current: Option<Value>,
+    path: &[Step],
+    value: Value,
+) -> Result<Value, (&'static str, &'static str)> {
+    let Some((step, rest)) = path.split_first() else { return Ok(value) };
+    match (step, current) {
+        (Step::Key(key), current @ (None | Some(Value::Map(_)))) => {
+            let map =
+                current.as_ref().and_then(Value::as_map).map(Map::shallow_copy).unwrap_or_default();
+            if !key.is_empty() {
+                map.insert(key.clone(), with_value(map.lookup(key), rest, value)?);
+            }
+            Ok(map.into())
+        }
+        (Step::Index(index), current @ (None | Some(Value::List(_)))) => {
+            let mut items =
+                current.as_ref().and_then(Value::as_list).map_or(Vec::new(), |list| list.to_vec());
+            items.resize(items.len().max(index + 1), Value::Nil);
+            // A map takes the place of an item of any other type, which a key's value never allows.
+            let item = Some(std::mem::take(&mut items[*index])).filter(|item| match rest.first() {
+                Some(Step::Key(_)) => item.as_map().is_some(),
+                _ => !item.is_nil(),
+            });
+            items[*index] = with_value(item, rest, value)?;
+            Ok(List::new(items).into())
+        }
+        (Step::Key(_), Some(other)) => Err((describe(&other), "a map")),
+        (Step::Index(_), Some(other)) => Err((describe(&other), "a list")),
+    }
+}
+
+fn describe(value: &Value) -> &'static str {
+    match value {
+        Value::Nil => "null",
+        Value::List(_) => "a list",
+        Value::Map(_) => "a map",
+        _ => "a single value",
+    }
+}
+
+struct Parser<'a> {
+    kind: Assignment<'a>,
+    flag: &'a Source,
+    rest: &'a str,
+}
+
+impl Parser<'_> {
+    /// Reads up to and including the `=`. None if the flag ends after a `.` or a `]`, which Helm lets pass.
+    fn path(&mut self) -> Result<Option<Vec<Step>>> {
+        let (start, mut path) = (self.offset(), Vec::new());
+        let stops: &[char] =
+            if self.is_literal() { &['=', '[', '.'] } else { &['=', '[', '.', ','] };
+        for _ in 0..MAX_KEYS {
+            let (key, mut stop) = self.until(stops);
+            match stop {
+                None if key.is_empty() => return Ok(None),
+                None | Some(',') => {
+                    return Err(self
+                        .error(start, "a key has no value")
+                        .with_help("write `key=value`; a comma inside a value is written `\\,`"));
+                }
+                Some('=') if key.is_empty() && !path.is_empty() => {
+                    return Err(self.error(start, "a key is missing after the last `.`"));
+                }
+                _ => path.push(Step::Key(key.into())),
+            }
+            while stop == Some('[') {
+                path.push(Step::Index(self.index()?));
+                if path.iter().filter(|step| matches!(step, Step::Index(_))).count() > MAX_INDEXES {
+                    return Err(
+                        self.error(start, &format!("a path has more than {MAX_INDEXES} indexes"))
+                    );
+                }
+                let after = self.offset();
+                let (stray, next) = self.until(&['=', '[', '.']);
+                if !stray.is_empty() {
+                    return Err(self.error(after, "only `=`, `.` or `[` may follow an index"));
+                }
+                stop = next;
+            }
+            if stop != Some('.') {
+                return Ok(stop.map(|_| path));
+            }
+        }
+        Err(self.error(start, &format!("a path has more than {MAX_KEYS} keys")))
+    }
+
+    fn index(&mut self) -> Result<usize> {
+        let start = self.offset();
+        let (digits, stop) = self.until(&[']']);
+        digits.parse().ok().filter(|index| stop.is_some() && *index <= MAX_INDEX).ok_or_else(|| {
+            self.error(
+                start,
+                &format!("an index must be a number from 0 to {MAX_INDEX}, in brackets"),
+            )
+            .with_help("a bracket inside a key is written `\\[`")
+        })
+    }
+
+    /// Reads up to and including the comma.
+    fn value(&mut self) -> Result<Value> {
+        match self.kind {
+            Assignment::Literal => Ok(std::mem::take(&mut self.rest).into()),
+            Assignment::Json => {
+                if self.skip_comma() {
+                    return Ok(Value::Nil);
+                }
+                let mut stream =
+                    serde_json::Deserializer::from_str(self.rest).into_iter::<IgnoredAny>();
+                let is_valid = stream.next().is_some_and(|value| value.is_ok());
+                let value =
+                    self.json(if is_valid { stream.byte_offset() } else { self.rest.len() })?;
+                self.skip_comma();
+                Ok(value)
+            }
+            _ if self.rest.is_empty() => Ok("".into()),
+            _ if self.rest.starts_with('{') => self.list(),
+            _ => {
+                let (text, _) = self.until(&[',']);
+                self.scalar(text)
+            }
+        }
+    }
+
+    fn list(&mut self) -> Result<Value> {
+        let (start, mut items) = (self.offset(), Vec::new());
+        self.until(&['{']);
+        loop {
+            let (text, Some(stop)) = self.until(&[',', '}']) else {
+                return Err(self
+                    .error(start, "a list has no closing `}`")
+                    .with_help("for a text that starts with `{`, use --set-literal"));
+            };
+            items.push(self.scalar(text)?);
+            if stop == '}' {
+                self.rest = self.rest.strip_prefix(',').unwrap_or(self.rest);
+                return Ok(List::new(items).into());
+            }
+        }
+    }
+
+    fn scalar(&self, text: String) -> Result<Value> {
+        let is = |word: &str| text.eq_ignore_ascii_case(word);
+        Ok(match self.kind {
+            Assignment::File(read) => read(&text)?.into(),
+            Assignment::Typed if is("true") || is("false") => Value::Bool(is("true")),
+            Assignment::Typed if is("null") => Value::Nil,
+            Assignment::Typed if is("0") || !text.starts_with('0') => {
+                text.parse().map_or_else(|_| text.into(), Value::Int64)
+            }
+            _ => text.into(),
+        })
+    }
+
+    fn json(&mut self, length: usize) -> Result<Value> {
+        let (start, json) = (self.offset(), self.rest.get(..length).unwrap_or(self.rest));
+        self.rest = &self.rest[json.len()..];
+        // Decoding it twice is for the limit on depth, which Go's decoder puts far higher.
+        let checked =
+            serde_json::from_str::<serde_json::Value>(json).map_err(|error| error.to_string());
+        let decode =
+            |_| go::json::decode(json.as_bytes()).map_err(|error| error.message().to_owned());
+        checked.and_then(decode).map_err(|cause| {
+            self.error(start, &format!("this is not valid JSON: {cause}"))
+                .with_help("text needs double quotes, which the shell must keep: 'key=\"text\"'")
+        })
+    }
+
+    /// Whether the value ends here.
+    fn skip_comma(&mut self) -> bool {
+        let trimmed = self.rest.trim_start();
+        self.rest = trimmed.strip_prefix(',').unwrap_or(trimmed);
+        trimmed.is_empty() || trimmed.starts_with(',')
+    }
+
+    /// The unescaped text before the next stop, and that stop.
+    fn until(&mut self, stops: &[char]) -> (String, Option<char>) {
+        let (mut chars, mut text) = (self.rest.chars(), String::new());
+        let stop = loop {
+            match chars.next() {
+                Some('\\') if !self.is_literal() => text.extend(chars.next()),
+                Some(c) if !stops.contains(&c) => text.push(c),
+                stop => break stop,
+            }
+        };
+        self.rest = chars.as_str();
+        (text, stop)
+    }
+
+    fn is_literal(&self) -> bool {
+        matches!(self.kind, Assignment::Literal)
+    }
+
+    fn offset(&self) -> usize {
+        self.flag.text().len() - self.rest.len()
+    }
+
+    fn error(&self, start: usize, message: &str) -> Diagnostic {
+        Diagnostic::error(message).at(&self.flag.place(start..self.offset()), "")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::Values;
+
+    fn assigned(kind: Assignment<'_>, text: &str) -> Result<serde_json::Value> {
+        let mut values = Values::default();
+        values.assign(kind, &Source::new("--set", text)).map(|()| values.to_json())
+    }
+
+    #[test]
+    fn paths_lists_escapes_and_types_read_as_in_helm() {
+        assert_eq!(
+            assigned(Assignment::Typed, r"a.b[1].c=1,d={x,TRUE},e\.f=a\,b,g=007,h=null,i=1.5,j=")
+                .unwrap(),
+            json!({"a": {"b": [null, {"c": 1}]}, "d": ["x", true], "e.f": "a,b", "g": "007",
+                   "h": null, "i": "1.5", "j": ""})
+        );
+        assert_eq!(assigned(Assignment::Text, "a=1").unwrap(), json!({"a": "1"}));
+        assert_eq!(assigned(Assignment::Literal, r"a=\,b=").unwrap(), json!({"a": r"\,b="}));
+        assert_eq!(
+            assigned(Assignment::Json, "a=[1,2] ,b=").unwrap(),
+            json!({"a": [1, 2], "b": null})
+        );
+    }
+
+    #[test]
+    fn a_fault_is_underlined() {
+        for (text, underlined) in [
+            ("a=1,b", "b"),
+            ("a[x]=1", "x]"),
+            ("a[65537]=1", "65537]"),
+            ("a={b", "{b"),
+            ("a=1,a.b=2", "a.b"),
+        ] {
+            assert_eq!(
+                assigned(Assignment::Typed, text).unwrap_err().labels()[0].place.text(),
+                underlined
+            );
+        }
+    }
+}

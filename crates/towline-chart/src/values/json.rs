@@ -1,0 +1,41 @@
+//! Between the values of templates and those of `serde_json`.
+
+use serde_json::Value as Json;
+use towline_template::{List, Map, Value};
+
+/// Up to here, a float holds every whole number.
+const EXACT_FLOATS: f64 = (1_u64 << 53) as f64;
+
+/// Helm reads every number of a file as a float, so 1000000 prints as 1e+06.
+pub(crate) fn to_value(json: &Json) -> Value {
+    match json {
+        Json::Null => Value::Nil,
+        Json::Bool(flag) => Value::Bool(*flag),
+        Json::Number(number) => number.as_f64().map_or(Value::Nil, Value::Float),
+        Json::String(text) => text.as_str().into(),
+        Json::Array(items) => items.iter().map(to_value).collect::<List>().into(),
+        Json::Object(entries) => entries
+            .iter()
+            .map(|(key, value)| (key.as_str(), to_value(value)))
+            .collect::<Map>()
+            .into(),
+    }
+}
+
+/// For values that came from files and flags, which no template has changed yet.
+pub(crate) fn from_value(value: &Value) -> Json {
+    match value {
+        Value::Bool(flag) => Json::from(*flag),
+        Value::Int(number) | Value::Int64(number) => Json::from(*number),
+        Value::Float(number) if number.fract() == 0.0 && number.abs() <= EXACT_FLOATS => {
+            Json::from(*number as i64)
+        }
+        Value::Float(number) => Json::from(*number),
+        Value::String(text) => Json::from(text.lossy()),
+        Value::List(items) => items.iter().map(from_value).collect(),
+        Value::Map(map) => {
+            map.borrow().iter().map(|(key, value)| (key.lossy(), from_value(value))).collect()
+        }
+        _ => Json::Null,
+    }
+}

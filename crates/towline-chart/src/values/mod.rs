@@ -1,0 +1,89 @@
+//! The values that a user lays over a chart's own.
+
+mod assign;
+pub(crate) mod json;
+pub(crate) mod yaml;
+
+pub use assign::Assignment;
+use towline_diagnostic::{Place, Result, Source};
+use towline_template::{Map, Value};
+use towline_yaml::Node;
+
+use crate::Step;
+
+/// What `-f` and `--set` amount to. Cheap to clone.
+#[derive(Clone, Debug, Default)]
+pub struct Values {
+    /// Clones share it, so it is copied before any change.
+    pub(crate) map: Map,
+    /// The files that went into it, for pointing at a line.
+    files: Vec<Source>,
+}
+
+impl Values {
+    /// Reads a values file. Several documents in it are merged.
+    pub fn from_yaml(source: &Source) -> Result<Self> {
+        Ok(Self { map: yaml::read_values(source)?, files: vec![source.clone()] })
+    }
+
+    /// As if the JSON stood in a values file. Anything but an object gives no values.
+    pub fn from_json(json: &serde_json::Value) -> Self {
+        Self { map: json::to_value(json).as_map().cloned().unwrap_or_default(), files: Vec::new() }
+    }
+
+    pub fn to_json(&self) -> serde_json::Value {
+        json::from_value(&self.map.clone().into())
+    }
+
+    /// Lays other values over these, as a later `-f` does: maps are merged, and all else is replaced.
+    pub fn merge(&mut self, other: &Self) {
+        self.map = merged(&self.map, &other.map);
+        self.files.extend_from_slice(&other.files);
+    }
+
+    /// Applies one `--set` flag, or one of its kin. The source holds the flag's value.
+    pub fn assign(&mut self, kind: Assignment<'_>, flag: &Source) -> Result<()> {
+        self.map = assign::apply(&self.map, kind, flag)?;
+        Ok(())
+    }
+
+    pub(crate) fn get(&self, path: &[Step]) -> Option<Value> {
+        path.iter().try_fold(Value::from(self.map.clone()), |value, step| match step {
+            Step::Key(key) => value.as_map()?.get(key),
+            Step::Index(index) => value.as_list()?.get(*index).cloned(),
+        })
+    }
+
+    /// Where a file wrote the value that is now at a path.
+    pub(crate) fn place_of(&self, path: &[Step]) -> Option<Place> {
+        let current = self.get(path)?;
+        let documents =
+            self.files.iter().flat_map(|file| towline_yaml::parse(file).unwrap_or_default());
+        let (place, written) = documents.rev().find_map(|document| find(&document, path))?;
+        // Otherwise a `--set` has replaced it.
+        let is_current = current.as_map().is_some()
+            || json::from_value(&json::to_value(&written)) == json::from_value(&current);
+        is_current.then_some(place)
+    }
+}
+
+fn find(document: &Node, path: &[Step]) -> Option<(Place, serde_json::Value)> {
+    let (place, node) = path.iter().try_fold((None, document), |(_, node), step| match step {
+        Step::Key(key) => node.entry(key).map(|entry| (Some(&entry.key_place), &entry.value)),
+        Step::Index(index) => node.items().get(*index).map(|item| (Some(&item.place), item)),
+    })?;
+    Some((place?.clone(), node.to_json()))
+}
+
+/// A new map, which shares with the two what it need not merge.
+fn merged(below: &Map, above: &Map) -> Map {
+    let result = below.shallow_copy();
+    for (key, value) in above.borrow().iter() {
+        let value = match (below.lookup(key), value) {
+            (Some(Value::Map(below)), Value::Map(above)) => merged(&below, above).into(),
+            _ => value.clone(),
+        };
+        result.insert(key.clone(), value);
+    }
+    result
+}

@@ -1,0 +1,118 @@
+//! From YAML to the values of templates, without a tree in between.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_template::{List, Map, Str, Value};
+use towline_yaml::{Builder, Documents, Scalar, Style};
+
+/// All documents of a values file, merged.
+pub(crate) fn read_values(source: &Source) -> Result<Map> {
+    // Helm ends the last line itself, which a block scalar there shows.
+    if !source.text().ends_with('\n') {
+        return read_values(&Source::new(source.name(), format!("{}\n", source.text())));
+    }
+    split(source)?.into_iter().try_fold(Map::new(), |values, span| {
+        match first_document(source, span.clone())? {
+            Value::Nil => Ok(values),
+            Value::Map(map) if values.is_empty() => Ok(map),
+            Value::Map(map) => Ok(super::merged(&values, &map)),
+            _ => Err(not_a_map(source, span)),
+        }
+    })
+}
+
+/// Helm cuts a values file at each line that starts with `---`, before any YAML parser sees it.
+fn split(source: &Source) -> Result<Vec<Range<usize>>> {
+    let text = source.text();
+    let later = memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + 1);
+    let (mut spans, mut start) = (Vec::new(), 0);
+    for at in text.starts_with("---").then_some(0).into_iter().chain(later) {
+        let line = text[at..].split_inclusive('\n').next().unwrap_or_default();
+        let rest = line.strip_prefix("---").unwrap_or_default().trim();
+        if !rest.is_empty() && !rest.starts_with('#') {
+            return Err(Diagnostic::error("in a values file, only a comment may follow `---`")
+                .at(&source.place(at..at + line.trim_end().len()), "")
+                .with_help("move the rest to the next line; indent it if it belongs to a text"));
+        }
+        spans.push(start..at);
+        start = at + line.len();
+    }
+    spans.push(start..text.len());
+    Ok(spans)
+}
+
+fn not_a_map(source: &Source, span: Range<usize>) -> Diagnostic {
+    let error = Diagnostic::error("values must be a map")
+        .with_help("write `key: value` lines, with a space after each colon");
+    match towline_yaml::Node::documents(source, span).next() {
+        Some(Ok(document)) => error.at(&document.place, ""),
+        _ => error,
+    }
+}
+
+/// Like Helm, this reads no further than the end of the first document.
+pub(crate) fn first_document(source: &Source, span: Range<usize>) -> Result<Value> {
+    let mut not_finite = None;
+    let builder = ValueBuilder { not_finite: &mut not_finite };
+    let document = Documents::within(source, span, builder).next().transpose()?;
+    match not_finite {
+        Some(span) => Err(not_finite_error(source, span)),
+        None => Ok(document.unwrap_or_default()),
+    }
+}
+
+pub(crate) fn not_finite_error(source: &Source, span: Range<usize>) -> Diagnostic {
+    Diagnostic::error("Helm turns YAML into JSON, which has no infinity or NaN")
+        .at(&source.place(span), "")
+        .with_help("put it in quotes")
+}
+
+struct ValueBuilder<'a> {
+    not_finite: &'a mut Option<Range<usize>>,
+}
+
+impl Builder for ValueBuilder<'_> {
+    type Key = Str;
+    type Value = Value;
+
+    fn key(&mut self, text: Cow<'_, str>, _: Range<usize>) -> Str {
+        text.as_ref().into()
+    }
+
+    fn scalar(&mut self, scalar: Scalar<'_>, span: Range<usize>) -> Value {
+        match scalar {
+            Scalar::Null => Value::Nil,
+            Scalar::Bool(flag) => Value::Bool(flag),
+            Scalar::Int(number) => Value::Float(number as f64),
+            Scalar::Uint(number) => Value::Float(number as f64),
+            Scalar::Float(number) => {
+                if !number.is_finite() {
+                    self.not_finite.get_or_insert(span);
+                }
+                Value::Float(number)
+            }
+            Scalar::Text(Cow::Borrowed(text)) => text.into(),
+            Scalar::Text(Cow::Owned(text)) => text.into(),
+        }
+    }
+
+    fn list(&mut self, items: Vec<Value>, _: Style, _: Range<usize>) -> Value {
+        List::new(items).into()
+    }
+
+    fn map(&mut self, entries: Vec<(Str, Value)>, _: Style, _: Range<usize>) -> Value {
+        Map::from_iter(entries).into()
+    }
+
+    fn alias(&mut self, anchored: &Value, _: Range<usize>) -> Value {
+        anchored.deep_copy()
+    }
+
+    fn merged(&mut self, value: Value) -> Option<Vec<(Str, Value)>> {
+        let maps = value.as_list().map_or(std::slice::from_ref(&value), |list| list);
+        let entries = maps.iter().rev().map(|map| map.as_map().map(Map::entries));
+        Some(entries.collect::<Option<Vec<_>>>()?.concat())
+    }
+}

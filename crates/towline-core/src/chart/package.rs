@@ -1,0 +1,71 @@
+//! `towline package`
+
+use std::fmt::Write as _;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use towline_chart::Chart;
+use towline_diagnostic::{Diagnostic, Result};
+
+use super::{load, packaging_warnings};
+use crate::{Access, Host, OutputFile, Response};
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(args_override_self = true)]
+pub struct PackageArgs {
+    /// The folder of a chart
+    #[arg(value_name = "CHART", required = true)]
+    charts: Vec<PathBuf>,
+    /// The folder to write into
+    #[arg(short, long, value_name = "DIR", default_value = ".")]
+    pub destination: PathBuf,
+    /// Replace the version of Chart.yaml
+    #[arg(long)]
+    version: Option<String>,
+    /// Replace the appVersion of Chart.yaml
+    #[arg(long, value_name = "VERSION")]
+    app_version: Option<String>,
+}
+
+impl PackageArgs {
+    /// `modified` is the time that every entry gets, in seconds since the Unix epoch.
+    pub fn run(&self, host: &dyn Host, modified: u64) -> Result<Response> {
+        let (mut response, mut report) = (Response::default(), String::new());
+        for folder in &self.charts {
+            let chart = self.chart(host, folder)?;
+            let path = self.destination.join(chart.archive_name());
+            if response.files.iter().any(|file| file.path == path) {
+                return Err(Diagnostic::error(format!(
+                    "two of the charts would be {}",
+                    path.display()
+                ))
+                .with_help("package them into different folders"));
+            }
+            let bytes = chart.to_archive(modified)?;
+            response.diagnostics.extend(packaging_warnings(&chart)?);
+            // Scripts cut the path out of Helm's line. Writing to a `String` cannot fail.
+            let _ =
+                writeln!(report, "Successfully packaged chart and saved it to: {}", path.display());
+            let digest = hex::encode(Sha256::digest(&bytes));
+            let _ = writeln!(response.summary, "{}: sha256:{digest}", chart.archive_name());
+            response.files.push(OutputFile { path, bytes, access: Access::Ordinary });
+        }
+        Ok(Response { output: report.into_bytes(), ..response })
+    }
+
+    fn chart(&self, host: &dyn Host, folder: &Path) -> Result<Chart> {
+        let chart = load(host, folder)?.with_metadata(|metadata| {
+            for (field, flag) in [
+                (&mut metadata.version, &self.version),
+                (&mut metadata.app_version, &self.app_version),
+            ] {
+                if let Some(text) = flag.as_ref().filter(|text| !text.is_empty()) {
+                    field.clone_from(text);
+                }
+            }
+        })?;
+        chart.check_dependencies()?;
+        chart.check_syntax()?;
+        Ok(chart)
+    }
+}

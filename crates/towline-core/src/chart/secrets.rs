@@ -1,0 +1,92 @@
+//! What should not be published with a chart, and which Helm packages without a word.
+
+use memchr::memmem;
+use towline_chart::Chart;
+use towline_diagnostic::{Diagnostic, Result};
+
+/// A run of base64 this long is a key's body, not a placeholder.
+const KEY_LINE: usize = 48;
+
+/// Warnings about secrets and leftovers among the files that a chart's archive would hold.
+pub fn packaging_warnings(chart: &Chart) -> Result<Vec<Diagnostic>> {
+    let mut warnings = Vec::new();
+    for (path, bytes) in chart.entries()? {
+        let path = path.split_once('/').map_or(&*path, |(_, inside)| inside);
+        let warning = warning(chart, path, &bytes);
+        // One is enough for all the files of a .git folder.
+        warnings.extend(warning.filter(|warning| warnings.last() != Some(warning)));
+    }
+    Ok(warnings)
+}
+
+fn warning(chart: &Chart, path: &str, bytes: &[u8]) -> Option<Diagnostic> {
+    let name = path.rsplit('/').next()?;
+    let ignore = |what: &str, rule: &str| {
+        let help = format!("add `{rule}` to the .helmignore of the top chart");
+        Some(Diagnostic::warning(format!("the archive holds {what}")).with_help(help))
+    };
+    if path.split('/').any(|part| part == ".git") {
+        ignore(".git, with the repository's history and addresses", ".git")
+    } else if is_environment_file(name) {
+        ignore(&format!("{path}, which often holds passwords"), name)
+    } else if name == path && name.ends_with(".tgz") && name.starts_with(&chart.metadata().name) {
+        ignore(&format!("{path}, an earlier archive of this chart"), "/*.tgz")
+    } else if name.ends_with(".p12") || name.ends_with(".pfx") || holds_private_key(bytes) {
+        let warning = Diagnostic::warning(format!("the archive holds a private key, in {path}"));
+        Some(warning.with_help(
+            "remove the key and pass it at install time, or list the file in .helmignore",
+        ))
+    } else {
+        None
+    }
+}
+
+fn is_environment_file(name: &str) -> bool {
+    let variant = name.strip_prefix(".env.");
+    name == ".env"
+        || variant.is_some_and(|variant| !["example", "sample", "template"].contains(&variant))
+}
+
+/// PEM, OpenSSH or OpenPGP armour with a body, which may follow a few lines of headers.
+fn holds_private_key(bytes: &[u8]) -> bool {
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
+    memmem::find_iter(bytes, "-----BEGIN ").any(|at| {
+        let block = &bytes[at..bytes.len().min(at + 400)];
+        let block = &block[..memmem::find(block, b"-----END").unwrap_or(block.len())];
+        memmem::find(block, b"PRIVATE KEY").is_some()
+            && block.split(|byte| !is_base64(byte)).any(|run| run.len() >= KEY_LINE)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use towline_chart::File;
+
+    use super::*;
+
+    #[test]
+    fn secrets_get_one_warning_each_and_placeholders_none() {
+        let armour = |kind: &str, body: &str| {
+            format!("-----BEGIN {kind}-----\n{body}\n-----END {kind}-----")
+        };
+        let files = [
+            ("Chart.yaml", "name: c\nversion: 1.0.0".to_owned()),
+            (".env", String::new()),
+            (".env.example", String::new()),
+            (".git/HEAD", String::new()),
+            (".git/config", String::new()),
+            (".gitignore", String::new()),
+            ("c-0.9.0.tgz", String::new()),
+            ("ca.crt", armour("CERTIFICATE", &"A".repeat(64))),
+            ("tls.key", armour("EC PRIVATE KEY", &"A".repeat(64))),
+            ("values.yaml", armour("PRIVATE KEY", "...")),
+        ];
+        let chart =
+            Chart::from_files("c", files.map(|(name, text)| File::new(name, text))).unwrap();
+        let warnings = packaging_warnings(&chart).unwrap();
+        assert_eq!(warnings.len(), 4, "{warnings:?}");
+        for (warning, name) in warnings.iter().zip([".env", ".git", "c-0.9.0.tgz", "tls.key"]) {
+            assert!(warning.message().contains(name), "{warning}");
+        }
+    }
+}
