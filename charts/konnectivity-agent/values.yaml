@@ -182,6 +182,9 @@ securityContext:
 # -- The name of the workload and of what goes with it. Empty means konnectivity-agent.
 fullnameOverride: ""
 
+# -- The towline Tunnel that these agents belong to, for the label towline.dev/tunnel on every object.
+tunnelName: ""
+
 # -- Labels for every object, and for the pods.
 labels: {}
 
