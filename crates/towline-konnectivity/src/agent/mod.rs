@@ -1,6 +1,10 @@
 //! The agent's end: the chart `konnectivity-agent`, which is its only definition.
 
+mod chart;
+
 use std::sync::LazyLock;
+
+pub use chart::{chart, chart_of};
 
 use serde_json::Value;
 use towline_diagnostic::Source;
@@ -9,16 +13,13 @@ use towline_yaml::Node;
 const VALUES: &str = include_str!("../../chart/values.yaml");
 const SCHEMA: &str = include_str!("../../chart/values.schema.json");
 
-/// The chart's values.yaml. A test holds that it parses.
-fn commented_defaults() -> Option<&'static Node> {
-    static PARSED: LazyLock<Option<Node>> =
-        LazyLock::new(|| towline_yaml::parse(&Source::new("values.yaml", VALUES)).ok()?.pop());
-    PARSED.as_ref()
-}
-
+/// The chart's values.yaml. Tests hold that it parses, as the schema does.
 pub(crate) fn defaults() -> &'static Value {
-    static DEFAULTS: LazyLock<Value> =
-        LazyLock::new(|| commented_defaults().map(Node::to_json).unwrap_or_default());
+    static DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
+        let documents =
+            towline_yaml::parse(&Source::new("values.yaml", VALUES)).unwrap_or_default();
+        documents.first().map(Node::to_json).unwrap_or_default()
+    });
     &DEFAULTS
 }
 

@@ -1,11 +1,11 @@
 //! A Tunnel as it is written, before what only a command can know is filled in.
 
-use serde_json::json;
+use serde_json::Value;
 use towline_diagnostic::{Diagnostic, Place, Result, Source};
-use towline_yaml::Node;
+use towline_yaml::{Data, Node, Scalar};
 
 use super::{
-    Address, Bootstrap, Invalid, KubernetesVersion, Overlay, Tunnel, conform, read, schema,
+    Address, Bootstrap, Invalid, KubernetesVersion, Overlay, Tunnel, conform, overlay, read, schema,
 };
 
 pub const API_VERSION: &str = "towline.dev/v1";
@@ -71,10 +71,10 @@ impl Draft {
 
     /// A Tunnel with nothing but a name, for `--set` to fill.
     pub fn blank(name: Option<&str>) -> Result<Self> {
-        let metadata = json!({"name": name.unwrap_or(DEFAULT_NAME)});
-        let document = json!({"apiVersion": API_VERSION, "kind": "Tunnel", "metadata": metadata});
-        let text = towline_yaml::to_string(&document)? + "spec: {}\n";
-        Self::only(Self::read(&Source::new("<command line>", text))?)
+        let text = format!("apiVersion: {API_VERSION}\nkind: Tunnel\nspec: {{}}\n");
+        let mut draft = Self::only(Self::read(&Source::new("<command line>", text))?)?;
+        draft.rename(name.unwrap_or(DEFAULT_NAME));
+        Ok(draft)
     }
 
     /// The one Tunnel, for a command that cannot take several.
@@ -90,6 +90,18 @@ impl Draft {
 
     pub fn set(&mut self, overlay: &Overlay) -> Result<()> {
         overlay.apply(&mut self.0)
+    }
+
+    /// Gives it the name of a `--name` flag.
+    pub fn rename(&mut self, name: &str) {
+        let place = Source::new("--name", name).place(0..name.len());
+        let slot = overlay::child(overlay::child(&mut self.0, "metadata", &place), "name", &place);
+        *slot = Node { data: Data::Scalar(Scalar::Text(name.to_owned().into())), place };
+    }
+
+    /// The document, with each value in the spelling of the schema.
+    pub fn to_json(&self) -> Value {
+        self.conformed().0.to_json()
     }
 
     pub fn name(&self) -> String {
@@ -109,6 +121,7 @@ impl Draft {
 
     /// Its `bootstrap` section, which says whether and how to look for the host. Faults are left to [`Self::finish`].
     pub fn bootstrap(&self) -> Option<Bootstrap> {
+        self.0.get("spec")?.entry("bootstrap")?;
         read::bootstrap(self.conformed().0.get("spec")?)
     }
 

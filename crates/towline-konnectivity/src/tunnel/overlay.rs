@@ -56,7 +56,7 @@ fn null(place: &Place) -> Node {
 }
 
 /// The value of a key, made if need be. What is no map becomes one, as in Helm.
-fn child<'a>(node: &'a mut Node, key: &str, place: &Place) -> &'a mut Node {
+pub(super) fn child<'a>(node: &'a mut Node, key: &str, place: &Place) -> &'a mut Node {
     if !matches!(node.data, Data::Map(..)) {
         *node = Node { data: Data::Map(Vec::new(), Style::Flow), place: place.clone() };
     }

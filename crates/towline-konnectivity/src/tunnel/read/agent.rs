@@ -9,7 +9,8 @@ use crate::tunnel::{AgentSettings, Count, Endpoint, SERVER_USER, ServerSettings}
 use crate::{Release, agent};
 
 /// The values that a Tunnel derives, and from what.
-pub(in crate::tunnel) const DERIVED_VALUES: [(&[&str], &str); 10] = [
+pub(in crate::tunnel) const DERIVED_VALUES: [(&[&str], &str); 11] = [
+    (&["tunnelName"], "`metadata.name`"),
     (&["proxyVersion"], "`version`"),
     (&["endpoint", "host"], "`endpoint.host`"),
     (&["endpoint", "port"], "`endpoint.port`"),
@@ -34,6 +35,7 @@ impl Reader<'_> {
         restore_required(&mut values, agent::defaults(), agent::schema());
         let defaults = agent::defaults();
         let derived = json!({
+            "tunnelName": self.name,
             "proxyVersion": self.release.unwrap_or(Release::NEWEST).to_string(),
             "endpoint": {"host": endpoint.host.to_string(), "port": endpoint.port},
             "agentAuth": self.spec.at("agentAuth").over(defaults["agentAuth"].clone()),

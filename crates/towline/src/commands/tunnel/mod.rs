@@ -1,13 +1,20 @@
 //! Commands that start from a Tunnel.
 
+mod build;
+mod cores;
+
 use towline_core::Response;
 use towline_diagnostic::Result;
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    Build(Box<build::Args>),
+}
 
 impl Command {
     pub(crate) fn run(self) -> Result<Response> {
-        match self {}
+        match self {
+            Self::Build(args) => args.run(),
+        }
     }
 }
