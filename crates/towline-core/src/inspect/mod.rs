@@ -1,14 +1,42 @@
 //! Operations that read manifests or logs and report on them.
 
-use towline_diagnostic::Result;
+pub mod check;
 
-use crate::{Host, Response};
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_manifest::Manifests;
+
+use crate::{Host, Response, input};
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Operation {}
+pub enum Operation {
+    Check(check::Args),
+}
 
 impl Operation {
-    pub(crate) fn run(self, _host: &dyn Host) -> Result<Response> {
-        match self {}
+    pub(crate) fn run(self, host: &dyn Host) -> Result<Response> {
+        match self {
+            Self::Check(args) => check::run(&args, host),
+        }
     }
+}
+
+/// The manifests in some files, and why each of the others is no text. A file that is named twice is read once.
+fn read_manifests(host: &dyn Host, files: &[PathBuf]) -> Result<(Vec<Manifests>, Vec<Diagnostic>)> {
+    let (mut read, mut unreadable, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    for path in files.iter().filter(|path| seen.insert(path.strip_prefix(".").unwrap_or(path))) {
+        match Source::decode(input::name(path), host.read(path, input::MAX_TEXT_BYTES)?) {
+            Ok(source) => read.push(Manifests::read(&source)),
+            Err(error) => unreadable.push(error),
+        }
+    }
+    Ok((read, unreadable))
+}
+
+fn to_json(report: &impl Serialize) -> Result<String> {
+    let json = serde_json::to_string_pretty(report);
+    Ok(json.map_err(|error| Diagnostic::error(format!("cannot write JSON: {error}")))? + "\n")
 }

@@ -1,0 +1,48 @@
+//! The server's kubeconfig.
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use towline_diagnostic::{Place, Source};
+use towline_yaml::Node;
+
+use super::files::Files;
+use super::{Certificate, File, Proxy, list, text};
+
+/// What the current context names.
+pub(crate) struct Kubeconfig {
+    /// Its key in the Secret or ConfigMap.
+    pub(crate) place: Place,
+    pub(crate) url: Option<String>,
+    pub(crate) certificate: Option<Certificate>,
+}
+
+impl Kubeconfig {
+    pub(super) fn of<'a>(proxy: &Proxy<'a>, files: &Files<'a>) -> Option<Self> {
+        let open = |path| files.open(proxy.item, proxy.container, path);
+        let File::Text { entry, text: written, .. } = open(proxy.get("kubeconfig")?.text) else {
+            return None;
+        };
+        let config = towline_yaml::parse(&Source::new("kubeconfig", written)).ok()?.pop()?;
+        let context = chosen(&config, "context", text(&config, "current-context"));
+        let current = |field| chosen(&config, field, context.and_then(|it| text(it, field)));
+        let certificate =
+            current("user").and_then(|user| match text(user, "client-certificate-data") {
+                Some(data) => {
+                    let pem = String::from_utf8(BASE64_STANDARD.decode(data).ok()?).ok()?;
+                    Certificate::parse(&pem, &entry.key_place)
+                }
+                None => files.certificate(
+                    proxy.item,
+                    proxy.container,
+                    text(user, "client-certificate")?,
+                ),
+            });
+        let url = current("cluster").and_then(|cluster| text(cluster, "server")).map(str::to_owned);
+        Some(Self { place: entry.key_place.clone(), url, certificate })
+    }
+}
+
+/// The context, cluster or user of a name, else the first.
+fn chosen<'a>(config: &'a Node, field: &str, name: Option<&str>) -> Option<&'a Node> {
+    let all = list(config, &[&format!("{field}s")]);
+    all.iter().find(|entry| text(entry, "name") == name).or(all.first())?.get(field)
+}

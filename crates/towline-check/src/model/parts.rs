@@ -1,0 +1,187 @@
+//! Every part of any tunnel in the input, found by what it runs or holds.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+
+use towline_diagnostic::Place;
+use towline_manifest::{Container, Object};
+use towline_yaml::Node;
+
+use super::address::canonical;
+use super::files::Files;
+use super::nearby::{Clue, Nearby, Position};
+use super::{Binding, Egress, Input, Item, Proxy, Service, container_place, final_value};
+use super::{list, number, service_name, text};
+
+pub(crate) struct Parts<'a> {
+    pub(crate) files: Files<'a>,
+    pub(super) api_servers: Vec<ApiServer<'a>>,
+    pub(super) egresses: Vec<Egress<'a>>,
+    pub(super) servers: Vec<Proxy<'a>>,
+    pub(super) agents: Vec<Proxy<'a>>,
+    pub(super) services: Vec<Service<'a>>,
+    pub(super) bindings: Vec<Binding<'a>>,
+    /// Webhook configurations, APIServices and NetworkPolicies.
+    pub(super) policies: Vec<&'a Item>,
+    services_by_address: Nearby,
+}
+
+pub(crate) struct ApiServer<'a> {
+    pub(crate) item: &'a Item,
+    pub(crate) found: towline_manifest::ApiServer<'a>,
+}
+
+impl<'a> ApiServer<'a> {
+    pub(crate) fn container(&self) -> Container<'a> {
+        self.found.container
+    }
+
+    pub(crate) fn place(&self) -> &'a Place {
+        container_place(self.container())
+    }
+
+    pub(crate) fn value(&self, flag: &str) -> Option<&str> {
+        final_value(self.found.invocation.flag(flag)?)
+    }
+
+    /// The N of Kubernetes 1.N.
+    pub(crate) fn minor(&self) -> Option<u32> {
+        self.found.version().map(|(_, minor)| minor)
+    }
+
+    pub(crate) fn secure_port(&self) -> Option<i64> {
+        match self.found.invocation.flag("secure-port") {
+            Some(flag) => flag.value.parse().ok(),
+            None => Some(6443),
+        }
+    }
+
+    /// Whether it may have flags that the manifest does not show.
+    pub(crate) fn has_hidden_flags(&self) -> bool {
+        let invocation = &self.found.invocation;
+        let is_value = |at: &Place| invocation.flags.iter().any(|flag| flag.value_place() == at);
+        self.found.flags_file().is_some()
+            || invocation.arguments.iter().any(|word| !word.is_known() && !is_value(&word.place))
+    }
+
+    pub(crate) fn may_read_egress_file(&self) -> bool {
+        self.found.egress_flag().is_some_and(|flag| !flag.value.is_empty())
+            || self.has_hidden_flags()
+    }
+
+    pub(crate) fn shares_pod_with(&self, proxy: &Proxy<'_>) -> bool {
+        std::ptr::eq(self.item, proxy.item)
+    }
+}
+
+impl<'a> Parts<'a> {
+    pub(crate) fn find(input: &'a Input) -> Self {
+        let items = &input.items;
+        let files = Files::new(items);
+        let services: Vec<_> = items.iter().filter_map(Service::of).collect();
+        let addresses = services.iter().enumerate().map(|(at, service)| {
+            let name = Clue::object("Service", service.item.object.name());
+            (at, service.item.position(), service.hosts().map(Clue::Host).chain([name]))
+        });
+        let is_policy = |item: &&Item| {
+            matches!(item.kind(), "NetworkPolicy" | "APIService")
+                || item.kind().ends_with("WebhookConfiguration")
+        };
+        let mut parts = Self {
+            api_servers: Vec::new(),
+            egresses: items.iter().filter_map(|item| Egress::of(item, items)).collect(),
+            servers: Vec::new(),
+            agents: Vec::new(),
+            bindings: items.iter().filter_map(|item| Binding::of(item, &files)).collect(),
+            policies: items.iter().filter(is_policy).collect(),
+            services_by_address: Nearby::new(addresses),
+            services,
+            files,
+        };
+        parts.add_workloads(items);
+        parts
+    }
+
+    fn add_workloads(&mut self, items: &'a [Item]) {
+        let workloads = || items.iter().filter_map(|item| Some((item, item.object.pod()?)));
+        let names: HashSet<_> = workloads()
+            .map(|(it, _)| (it.object.namespace(), it.kind(), it.object.name()))
+            .collect();
+        let mut originals: HashMap<_, Vec<(bool, usize)>> = HashMap::new();
+        for (item, pod) in workloads().filter(|(item, _)| !is_made_by_another(&item.object, &names))
+        {
+            let proxies: Vec<_> = pod.containers().filter_map(|it| Proxy::of(item, it)).collect();
+            if let Some(family) = family(&item.object).filter(|_| !proxies.is_empty()) {
+                let words = proxies.iter().flat_map(|it| &it.invocation.arguments);
+                let words: Vec<_> = words.map(|word| word.text.clone()).collect();
+                match originals.entry((&item.site, item.object.namespace(), family, words)) {
+                    Entry::Occupied(original) => {
+                        original
+                            .get()
+                            .iter()
+                            .for_each(|(is_server, at)| self.proxies(*is_server)[*at].copies += 1);
+                        continue;
+                    }
+                    Entry::Vacant(original) => drop(original.insert(self.add_proxies(proxies))),
+                }
+            } else {
+                self.add_proxies(proxies);
+            }
+            let found = towline_manifest::ApiServer::all_in(&item.object);
+            self.api_servers.extend(found.map(|found| ApiServer { item, found }));
+        }
+    }
+
+    fn proxies(&mut self, servers: bool) -> &mut Vec<Proxy<'a>> {
+        if servers { &mut self.servers } else { &mut self.agents }
+    }
+
+    /// Returns whether each is a server, and its index among those or the agents.
+    fn add_proxies(&mut self, proxies: Vec<Proxy<'a>>) -> Vec<(bool, usize)> {
+        let add = |proxy: Proxy<'a>| {
+            let is_server = proxy.is_server();
+            self.proxies(is_server).push(proxy);
+            (is_server, self.proxies(is_server).len() - 1)
+        };
+        proxies.into_iter().map(add).collect()
+    }
+
+    /// The Service that `dialler` reaches under a host, by its name or by one of its addresses.
+    pub(crate) fn service_at(&self, host: &str, dialler: &Item) -> Option<Service<'a>> {
+        let by_name = service_name(host).and_then(|(name, namespace)| {
+            let namespace = namespace.or(dialler.position().namespace);
+            let position = Position { site: &dialler.site, namespace };
+            self.services_by_address.beside(&Clue::object("Service", name), position).only()
+        });
+        let by_address = || {
+            self.services_by_address.anywhere(&Clue::Host(canonical(host)), &dialler.site).only()
+        };
+        by_name.or_else(by_address).map(|at| self.services[at])
+    }
+}
+
+fn owner(object: &Object) -> Option<&Node> {
+    list(object.node(), &["metadata", "ownerReferences"]).first()
+}
+
+/// A live export repeats each workload as ReplicaSets, old ones too, and Pods.
+fn is_made_by_another(object: &Object, workloads: &HashSet<(Option<&str>, &str, &str)>) -> bool {
+    let Some((kind, name)) = owner(object).and_then(|it| text(it, "kind").zip(text(it, "name")))
+    else {
+        return false;
+    };
+    let is_present = |kind, name| workloads.contains(&(object.namespace(), kind, name));
+    let is_retired = object.kind() == "ReplicaSet"
+        && object.at(&["spec", "replicas"]).and_then(number) == Some(0);
+    is_retired
+        || is_present(kind, name)
+        || kind == "ReplicaSet"
+            && name.rsplit_once('-').is_some_and(|(name, _)| is_present("Deployment", name))
+}
+
+/// What the running copies of a Pod share: their owner, or for a static pod its name without the node's.
+fn family(object: &Object) -> Option<&str> {
+    let owner = owner(object).filter(|_| object.kind() == "Pod")?;
+    let name = text(owner, "name")?;
+    if text(owner, "kind")? == "Node" { object.name().strip_suffix(name) } else { Some(name) }
+}

@@ -1,0 +1,194 @@
+//! The parts of one tunnel, as rules see them. Any of them may be absent.
+
+use std::rc::Rc;
+
+use super::grouping::SharedBindings;
+use super::{Address, ApiServer, Binding, Certificate, Egress, File, Item, Kubeconfig, Parts};
+use super::{Proxy, Selection, Service, ServicePort, Subject};
+
+pub(crate) struct Tunnel<'a> {
+    pub(crate) parts: &'a Parts<'a>,
+    pub(crate) clients: Vec<Client<'a>>,
+    pub(crate) server: Option<&'a Proxy<'a>>,
+    /// For agents that may belong to any of several servers, all of which ask for the same credentials: one of them.
+    pub(crate) like_server: Option<&'a Proxy<'a>>,
+    /// The Services that select the server's pods.
+    pub(crate) services: Vec<Service<'a>>,
+    /// Services beside the server that select no server at all.
+    pub(crate) stray_services: Vec<Service<'a>>,
+    pub(crate) agents: Vec<&'a Proxy<'a>>,
+    /// The webhook configurations, APIServices and NetworkPolicies that lie nearest to it.
+    pub(crate) policies: Vec<&'a Item>,
+    pub(super) bindings: Vec<&'a Binding<'a>>,
+    pub(super) shared_bindings: Rc<SharedBindings<'a>>,
+}
+
+/// An API server with its egress file. One of the two may be absent.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Client<'a> {
+    pub(crate) api_server: Option<&'a ApiServer<'a>>,
+    pub(crate) egress: Option<&'a Egress<'a>>,
+}
+
+/// An egress selection and the server that it is meant to reach.
+pub(crate) struct Frontend<'a> {
+    /// Only one that reads the egress file.
+    pub(crate) api_server: Option<&'a ApiServer<'a>>,
+    pub(crate) egress: &'a Egress<'a>,
+    pub(crate) selection: Selection<'a>,
+    pub(crate) server: &'a Proxy<'a>,
+}
+
+impl<'a> Client<'a> {
+    /// The object whose namespace its names are looked up in.
+    pub(crate) fn item(self) -> Option<&'a Item> {
+        let of_egress = self.egress.map(|egress| egress.holder.unwrap_or(egress.item));
+        self.api_server.map(|api_server| api_server.item).or(of_egress)
+    }
+
+    pub(crate) fn cluster(self) -> Option<Selection<'a>> {
+        self.egress?.cluster()
+    }
+}
+
+impl<'a> Frontend<'a> {
+    /// The Service that the egress URL names.
+    pub(crate) fn service(&self, tunnel: &Tunnel<'a>) -> Option<Service<'a>> {
+        let client = Client { api_server: self.api_server, egress: Some(self.egress) };
+        tunnel.parts.service_at(self.selection.address()?.0.host, client.item()?)
+    }
+}
+
+impl<'a> Tunnel<'a> {
+    pub(super) fn new(parts: &'a Parts<'a>) -> Self {
+        Self {
+            parts,
+            clients: Vec::new(),
+            server: None,
+            like_server: None,
+            services: Vec::new(),
+            stray_services: Vec::new(),
+            agents: Vec::new(),
+            policies: Vec::new(),
+            bindings: Vec::new(),
+            shared_bindings: Rc::default(),
+        }
+    }
+
+    pub(crate) fn proxies(&self) -> impl Iterator<Item = &'a Proxy<'a>> {
+        self.server.into_iter().chain(self.agents.iter().copied())
+    }
+
+    pub(crate) fn api_servers(&self) -> impl Iterator<Item = &'a ApiServer<'a>> {
+        self.clients.iter().filter_map(|client| client.api_server)
+    }
+
+    /// The name that its parts are labelled with, else that of its first part.
+    pub(crate) fn name(&self) -> &'a str {
+        let first =
+            || self.proxies().map(|it| it.item).next().or_else(|| self.clients.first()?.item());
+        self.proxies()
+            .find_map(Proxy::tunnel_name)
+            .or_else(|| Some(first()?.object.name()))
+            .unwrap_or_default()
+    }
+
+    /// Where the server runs, as a Tunnel spells it.
+    pub(crate) fn placement(&self) -> &'static str {
+        match self.server {
+            _ if self.sidecar_of().is_some() => "Sidecar",
+            Some(server) if server.given("uds-name").is_some() => "StaticPod",
+            _ => "Deployment",
+        }
+    }
+
+    /// The API server whose pod the server is in.
+    pub(crate) fn sidecar_of(&self) -> Option<&'a ApiServer<'a>> {
+        let server = self.server?;
+        self.api_servers().find(|api_server| api_server.shares_pod_with(server))
+    }
+
+    /// The `cluster` selection of each client, and any other that names the server's socket.
+    pub(crate) fn frontends(&self) -> Vec<Frontend<'a>> {
+        let Some(server) = self.server else { return Vec::new() };
+        let is_meant = |selection: &&Selection<'_>| {
+            let sockets = selection.socket().zip(server.get("uds-name"));
+            selection.is_proxied()
+                && (selection.canonical_name().as_deref() == Some("cluster")
+                    || sockets.is_some_and(|((dialled, _), own)| dialled == own.text))
+        };
+        let mut frontends = Vec::new();
+        for Client { api_server, egress } in self.clients.iter().copied() {
+            let Some(egress) = egress else { continue };
+            let api_server = api_server.filter(|it| it.may_read_egress_file());
+            let meant = egress.selections.iter().filter(is_meant);
+            frontends.extend(meant.map(|&selection| Frontend {
+                api_server,
+                egress,
+                selection,
+                server,
+            }));
+        }
+        frontends
+    }
+
+    /// The ports of Services that lead to one of the server's ports, named by its flag.
+    pub(crate) fn ports_to(&self, flag: &str) -> Vec<ServicePort<'a>> {
+        let Some((server, port)) = self.server.and_then(|it| Some((it, it.number(flag)?.value)))
+        else {
+            return Vec::new();
+        };
+        let ports = self.services.iter().flat_map(|service| service.ports());
+        ports.filter(|it| it.target(server.pod()) == Some(port)).collect()
+    }
+
+    /// The Service that an agent's host names.
+    pub(crate) fn dialled_service(&self, agent: &Proxy<'_>) -> Option<Service<'a>> {
+        self.parts.service_at(agent.get("proxy-server-host")?.text, agent.item)
+    }
+
+    /// Whether the agent's host is the address of a single node that the server listens on.
+    pub(crate) fn dials_node(&self, agent: &Proxy<'_>) -> bool {
+        let host = agent.get("proxy-server-host").map(|host| Address::parse(host.text).host);
+        let is_there = |it: &ApiServer<'_>| {
+            it.container().pod.uses_host_network() && it.value("advertise-address") == host
+        };
+        let is_on_host = self.server.is_some_and(|server| server.pod().uses_host_network());
+        host.is_some() && is_on_host && self.api_servers().any(is_there)
+    }
+
+    /// What agents dial, as towline notes it on a server that has no Service.
+    pub(crate) fn declared_endpoint(&self) -> Option<Address<'a>> {
+        self.server?.pod().annotation("towline.dev/endpoint").map(Address::parse)
+    }
+
+    /// How many servers run, or else how many they say they are.
+    pub(crate) fn server_count(&self) -> Option<i64> {
+        let server = self.server?;
+        server
+            .replicas()
+            .map(|(count, _)| count)
+            .or_else(|| Some(server.number("server-count")?.value))
+    }
+
+    /// The file that a flag names.
+    pub(crate) fn file(&self, proxy: &Proxy<'a>, flag: &str) -> Option<File<'a>> {
+        Some(self.parts.files.open(proxy.item, proxy.container, proxy.get(flag)?.text))
+    }
+
+    pub(crate) fn certificate(&self, proxy: &Proxy<'a>, flag: &str) -> Option<Certificate> {
+        self.parts.files.certificate(proxy.item, proxy.container, proxy.get(flag)?.text)
+    }
+
+    pub(crate) fn kubeconfig(&self, proxy: &Proxy<'a>) -> Option<Kubeconfig> {
+        Kubeconfig::of(proxy, &self.parts.files)
+    }
+
+    /// The bindings that name a subject: the tunnel's own, then those that may be any tunnel's.
+    pub(crate) fn bindings_of(&self, subject: &Subject) -> impl Iterator<Item = &'a Binding<'a>> {
+        let shared = self.shared_bindings.get(subject.name()).into_iter().flatten();
+        let names_it =
+            move |binding: &&Binding<'_>| binding.subjects.iter().any(|it| it.may_be(subject));
+        self.bindings.iter().chain(shared).copied().filter(names_it)
+    }
+}

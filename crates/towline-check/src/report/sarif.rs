@@ -1,0 +1,78 @@
+//! The report as SARIF 2.1.0, which code scanning and editors read.
+
+use serde_json::{Value, json};
+use towline_diagnostic::Place;
+
+use super::{Finding, Report};
+use crate::Rule;
+
+impl Report {
+    pub fn to_sarif(&self) -> Value {
+        let driver = json!({
+            "name": "towline",
+            "version": env!("CARGO_PKG_VERSION"),
+            "rules": Rule::all().map(descriptor).collect::<Value>(),
+        });
+        json!({
+            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+            "version": "2.1.0",
+            "runs": [{"tool": {"driver": driver}, "results": self.findings.iter().filter_map(result).collect::<Value>()}],
+        })
+    }
+}
+
+fn descriptor(rule: &Rule) -> Value {
+    json!({
+        "id": rule.id,
+        "shortDescription": {"text": rule.id.replace('-', " ")},
+        "fullDescription": {"text": rule.explanation},
+        "help": {"text": rule.explanation},
+        "defaultConfiguration": {"level": rule.severity.as_str()},
+    })
+}
+
+/// GitHub refuses a whole report for one result without a place, so a note that has none is left out.
+fn result(finding: &Finding) -> Option<Value> {
+    let place = finding.place();
+    if place.is_none() && !finding.diagnostic.is_error() {
+        return None;
+    }
+    let related = finding.related().iter().enumerate().map(|(id, label)| {
+        let text = if label.text.is_empty() { "the other side" } else { &label.text };
+        json!({"id": id, "physicalLocation": location(&label.place), "message": {"text": text}})
+    });
+    let symptom =
+        finding.diagnostic.notes().iter().map(|note| format!("{note}\n")).collect::<String>();
+    Some(json!({
+        "ruleId": finding.rule.id,
+        "level": finding.severity().as_str(),
+        "message": {"text": format!("{}\n{symptom}fix: {}", finding.message(), finding.fix())},
+        "locations": place.iter().map(|it| json!({"physicalLocation": location(it)})).collect::<Value>(),
+        "relatedLocations": related.collect::<Value>(),
+    }))
+}
+
+fn location(place: &Place) -> Value {
+    json!({"artifactLocation": {"uri": uri(place.source().name())}, "region": {"startLine": place.line()}})
+}
+
+fn uri(path: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b'\\' => "/".to_owned(),
+        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => {
+            char::from(byte).to_string()
+        }
+        _ => format!("%{byte:02X}"),
+    };
+    let scheme = if path.starts_with('/') { "file://" } else { "" };
+    scheme.to_owned() + &path.trim_start_matches("./").bytes().map(escape).collect::<String>()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_path_becomes_a_uri() {
+        assert_eq!(super::uri("./a b/é.yaml"), "a%20b/%C3%A9.yaml");
+        assert_eq!(super::uri("/etc/a.yaml"), "file:///etc/a.yaml");
+    }
+}

@@ -1,0 +1,261 @@
+//! Advice on where and how agents run.
+
+use towline_diagnostic::{Diagnostic, Severity};
+use towline_konnectivity::release::Feature;
+use towline_yaml::Node;
+
+use super::{Check, Found, Link, Rule, ports};
+use crate::model::{Proxy, Tunnel, list, number, service_name, text};
+
+pub(super) const RULES: &[Rule] = &[
+    AGENT_TOLERATIONS,
+    AGENT_ON_CONTROL_PLANE,
+    AGENT_OS_SELECTOR,
+    AGENT_CLUSTER_DNS,
+    AGENT_WAITS_FOR_NETWORK,
+    UNUSED_HOST_IP,
+    AGENT_REQUESTS,
+    AGENT_READINESS,
+    AGENT_SLOW_ROLLOUT,
+];
+
+fn is_daemon_set(agent: &Proxy<'_>) -> bool {
+    agent.item.kind() == "DaemonSet"
+}
+
+fn tolerations<'a>(agent: &Proxy<'a>) -> impl Iterator<Item = &'a Node> {
+    list(agent.pod().spec, &["tolerations"]).iter()
+}
+
+/// The toleration of every taint that has this effect.
+fn tolerates_all<'a>(agent: &Proxy<'a>, effect: &str) -> Option<&'a Node> {
+    let is_unset = |it: &Node, key| text(it, key).is_none_or(str::is_empty);
+    tolerations(agent).find(|it| {
+        is_unset(it, "key") && (is_unset(it, "effect") || text(it, "effect") == Some(effect))
+    })
+}
+
+/// Whether its node selector or its affinity names a label that starts so.
+fn is_placed_by(agent: &Proxy<'_>, label: &str) -> bool {
+    let spec = agent.pod().spec;
+    let terms = [
+        "affinity",
+        "nodeAffinity",
+        "requiredDuringSchedulingIgnoredDuringExecution",
+        "nodeSelectorTerms",
+    ];
+    let required = list(spec, &terms).iter().flat_map(|term| list(term, &["matchExpressions"]));
+    let selected =
+        spec.get("nodeSelector").into_iter().flat_map(Node::entries).map(|entry| &*entry.key);
+    selected
+        .chain(required.filter_map(|it| text(it, "key")))
+        .any(|key| key.trim_start_matches("beta.").starts_with(label))
+}
+
+fn advice(agent: &Proxy<'_>, message: &str, help: &str) -> Diagnostic {
+    Diagnostic::note(message).at(agent.place(), "").with_help(help)
+}
+
+const AGENT_TOLERATIONS: Rule = Rule {
+    id: "agent-tolerations",
+    severity: Severity::Note,
+    link: Link::Agent,
+    explanation: "An agent of a DaemonSet should outlast a `NoExecute` taint, and with `destHost` it must run \
+        on tainted nodes too.",
+    symptom: "streams break when a node is tainted, and tainted nodes have no agent",
+    check: Check::Agent(agent_tolerations),
+};
+
+fn agent_tolerations(agent: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
+    let is_per_node =
+        tunnel.server.is_some_and(|server| server.has_strategy("destHost") == Some(true));
+    let needed = [("NoExecute", true), ("NoSchedule", is_per_node)];
+    let (effect, _) = needed
+        .into_iter()
+        .find(|(effect, is_needed)| *is_needed && tolerates_all(agent, effect).is_none())?;
+    let message = format!("the agents do not tolerate every {effect} taint");
+    is_daemon_set(agent).then(|| {
+        advice(
+            agent,
+            &message,
+            &format!("add the toleration `{{operator: Exists, effect: {effect}}}`"),
+        )
+    })
+}
+
+const AGENT_ON_CONTROL_PLANE: Rule = Rule {
+    id: "agent-on-control-plane",
+    severity: Severity::Note,
+    link: Link::Agent,
+    explanation: "An agent that tolerates every taint also runs on control-plane nodes. Where those cannot \
+        reach the pods, it gets connections that it cannot carry.",
+    symptom: "a share of all requests fails",
+    check: Check::Agent(agent_on_control_plane),
+};
+
+fn agent_on_control_plane(agent: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
+    let has_such_nodes = tunnel.server?.pod().uses_host_network();
+    let toleration = tolerates_all(agent, "NoSchedule")
+        .filter(|_| has_such_nodes && !is_placed_by(agent, "node-role."))?;
+    let finding =
+        Diagnostic::note("the agents also run on control-plane nodes").at(&toleration.place, "");
+    Some(
+        finding.with_help(
+            "if those are cut off from the pods, keep agents off them with a node affinity",
+        ),
+    )
+}
+
+const AGENT_OS_SELECTOR: Rule = Rule {
+    id: "agent-os-selector",
+    severity: Severity::Note,
+    link: Link::Agent,
+    explanation: "The upstream image runs on Linux only.",
+    symptom: "agents on Windows nodes never start",
+    check: Check::Agent(agent_os_selector),
+};
+
+fn agent_os_selector(agent: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let is_upstream = agent.container.image()?.name() == "proxy-agent";
+    (is_upstream && !is_placed_by(agent, "kubernetes.io/os")).then(|| {
+        advice(
+            agent,
+            "the agents may be put on nodes that are not Linux",
+            "add the nodeSelector `kubernetes.io/os: linux`",
+        )
+    })
+}
+
+const AGENT_CLUSTER_DNS: Rule = Rule {
+    id: "agent-cluster-dns",
+    severity: Severity::Note,
+    link: Link::Agent,
+    explanation: "An agent that resolves its server through cluster DNS cannot connect while that is down, \
+        which is when the tunnel is needed to see why.",
+    symptom: "the agent logs `no such host` or a DNS timeout",
+    check: Check::Agent(agent_cluster_dns),
+};
+
+fn agent_cluster_dns(agent: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let host = agent.get("proxy-server-host")?.text;
+    let is_outside_name =
+        host.ends_with(char::is_alphabetic) && host.contains('.') && service_name(host).is_none();
+    let uses_cluster_dns = match text(agent.pod().spec, "dnsPolicy").unwrap_or("ClusterFirst") {
+        "ClusterFirst" => !agent.pod().uses_host_network(),
+        policy => policy == "ClusterFirstWithHostNet",
+    };
+    (is_outside_name && uses_cluster_dns).then(|| {
+        advice(
+            agent,
+            &format!("the agent needs cluster DNS to resolve {host}"),
+            "set `dnsPolicy: Default`",
+        )
+    })
+}
+
+const AGENT_WAITS_FOR_NETWORK: Rule = Rule {
+    id: "agent-waits-for-network",
+    severity: Severity::Note,
+    link: Link::Agent,
+    explanation: "An agent on the node's network can start before the CNI does, but only if it tolerates a \
+        node that is not ready.",
+    symptom: "a CNI that needs a webhook and the agent wait for each other",
+    check: Check::Agent(agent_waits_for_network),
+};
+
+fn agent_waits_for_network(agent: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let is_for_not_ready = |it: &Node| {
+        text(it, "key") == Some("node.kubernetes.io/not-ready")
+            && text(it, "effect") != Some("NoExecute")
+    };
+    let is_early =
+        tolerates_all(agent, "NoSchedule").is_some() || tolerations(agent).any(is_for_not_ready);
+    (agent.pod().uses_host_network() && !is_early).then(|| {
+        let help = "tolerate node.kubernetes.io/not-ready with the effect NoSchedule";
+        advice(agent, "the agent uses the node's network, yet waits for the CNI", help)
+    })
+}
+
+const UNUSED_HOST_IP: Rule = Rule {
+    id: "unused-host-ip",
+    severity: Severity::Note,
+    link: Link::Agent,
+    explanation: "A container that reads `status.hostIP` cannot start on a node that has no address yet, and \
+        only `destHost` uses it.",
+    symptom: "the agent's container fails with `host IP unknown`",
+    check: Check::Pair(unused_host_ip),
+};
+
+fn unused_host_ip(agent: &Proxy<'_>, server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let reads_it = agent
+        .identifiers()?
+        .iter()
+        .any(|(_, value)| agent.field_behind(value) == Some("status.hostIP"));
+    let place = agent.given("agent-identifiers")?.value_place();
+    (reads_it && !server.has_strategy("destHost")?).then(|| {
+        Diagnostic::note("the agent names its node, but the server has no strategy that uses it")
+            .at(place, "")
+            .with_help("remove the identifier and its variable, or set --proxy-strategies=destHost,default")
+    })
+}
+
+const AGENT_REQUESTS: Rule = Rule {
+    id: "agent-requests",
+    severity: Severity::Note,
+    link: Link::Agent,
+    explanation: "An agent without requests is BestEffort: the first to be starved, and to be evicted.",
+    symptom: "on busy nodes, exec and webhook calls fail now and then",
+    check: Check::Agent(agent_requests),
+};
+
+fn agent_requests(agent: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let has = |key| {
+        agent.container.node.at(&["resources", key]).is_some_and(|it| !it.entries().is_empty())
+    };
+    (!has("requests") && !has("limits"))
+        .then(|| advice(agent, "the agent requests no CPU or memory", "set resources.requests"))
+}
+
+const AGENT_READINESS: Rule = Rule {
+    id: "agent-readiness",
+    severity: Severity::Note,
+    link: Link::Agent,
+    explanation: "From v0.1.4 the agent's `/readyz` fails while it has no server. `/healthz` always passes.",
+    symptom: "agents that are not connected look healthy, and a broken rollout goes on",
+    check: Check::Agent(agent_readiness),
+};
+
+fn agent_readiness(agent: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let has_it = agent.release.is_none_or(|release| release.has(Feature::AgentReadiness));
+    (has_it && ports::readiness_path(agent, "readinessProbe").is_none()).then(|| {
+        advice(
+            agent,
+            "the agent is ready even without a server",
+            "add a readinessProbe for /readyz on its health port",
+        )
+    })
+}
+
+const AGENT_SLOW_ROLLOUT: Rule = Rule {
+    id: "agent-slow-rollout",
+    severity: Severity::Note,
+    link: Link::Agent,
+    explanation: "A DaemonSet updates one node at a time by default, and from v0.31.0 each agent takes its \
+        whole grace period to stop.",
+    symptom: "an update of the agents takes hours on a large cluster",
+    check: Check::Agent(agent_slow_rollout),
+};
+
+fn agent_slow_rollout(agent: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let strategy = |path: &[&str]| agent.item.object.at(&["spec", "updateStrategy"])?.at(path);
+    let is_one =
+        strategy(&["rollingUpdate", "maxUnavailable"]).is_none_or(|it| number(it) == Some(1));
+    let is_rolling = strategy(&["type"]).and_then(Node::as_str) != Some("OnDelete");
+    (is_daemon_set(agent) && is_rolling && is_one).then(|| {
+        advice(
+            agent,
+            "the agents are updated one node at a time",
+            "set updateStrategy.rollingUpdate.maxUnavailable to 10%",
+        )
+    })
+}

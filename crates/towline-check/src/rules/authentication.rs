@@ -1,0 +1,293 @@
+//! How the server knows an agent.
+
+use towline_diagnostic::{Diagnostic, Place, Severity};
+use towline_konnectivity::release::Feature;
+use towline_manifest::Backing;
+
+use super::{Check, Found, Link, NO_AGENT, Rule, error_if};
+use crate::model::{Address, Auth, File, Proxy, SERVICE_ACCOUNT_FOLDER, Setting, Tunnel};
+use crate::model::{is_loopback, is_placeholder, service_name, text};
+
+pub(super) const RULES: &[Rule] = &[
+    AGENT_PORT_OPEN,
+    TOKEN_FLAGS_INCOMPLETE,
+    TWO_AGENT_AUTH_METHODS,
+    AGENT_CREDENTIALS,
+    TOKEN_AUDIENCE,
+    AGENT_NAMESPACE,
+    AGENT_SERVICE_ACCOUNT,
+    TOKEN_LINE_END,
+    KUBECONFIG_MISSING,
+    KUBECONFIG_ADDRESS,
+];
+
+const AGENT_PORT_OPEN: Rule = Rule {
+    id: "agent-port-open",
+    severity: Severity::Error,
+    link: Link::Backend,
+    explanation: "With neither token authentication nor `--cluster-ca-cert`, the server accepts anyone as an \
+        agent, and sends them the API server's traffic.",
+    symptom: "none: the tunnel works, and the server logs no warning",
+    check: Check::Server(agent_port_open),
+};
+
+fn agent_port_open(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    server.required_auth().filter(|auth| *auth == Auth::None)?;
+    let place = server.given("agent-port").map_or(server.place(), |flag| flag.place());
+    Some(Diagnostic::error("the server accepts anyone as an agent").at(place, "asks for no token and no certificate").with_help(
+        "set --cluster-ca-cert, or --agent-namespace, --agent-service-account and --authentication-audience",
+    ))
+}
+
+const TOKEN_FLAGS_INCOMPLETE: Rule = Rule {
+    id: "token-flags-incomplete",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "`--agent-namespace`, `--agent-service-account` and `--authentication-audience` come all \
+        together or not at all.",
+    symptom: "the server exits at start with `cannot be empty when agent authentication is enabled`",
+    check: Check::Server(token_flags_incomplete),
+};
+
+fn token_flags_incomplete(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let given = Proxy::TOKEN_FLAGS
+        .iter()
+        .find_map(|name| server.given(name))
+        .filter(|_| server.lacks("cluster-ca-cert"))?;
+    let lacking: Vec<_> =
+        Proxy::TOKEN_FLAGS.into_iter().filter(|name| server.lacks(name)).collect();
+    (!lacking.is_empty()).then(|| {
+        Diagnostic::error(format!("token authentication lacks --{}", lacking.join(" and --")))
+            .at(given.place(), "asks for token authentication")
+            .with_help("set all three flags")
+    })
+}
+
+const TWO_AGENT_AUTH_METHODS: Rule = Rule {
+    id: "two-agent-auth-methods",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "Token authentication and `--cluster-ca-cert` exclude each other. Before v0.31.4 and in \
+        v0.32.0, `--kubeconfig` alone counts as token authentication.",
+    symptom: "the server exits at start with `--cluster-ca-cert can not be used when agent authentication is \
+        enabled`",
+    check: Check::Server(two_agent_auth_methods),
+};
+
+fn two_agent_auth_methods(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let authority = server.given("cluster-ca-cert")?;
+    let token = Proxy::TOKEN_FLAGS.iter().find_map(|name| server.given(name));
+    let is_old =
+        server.release.is_some_and(|release| !release.has(Feature::KubeconfigWithoutTokens));
+    let is_for_leases = server.enabled("enable-lease-controller").is_some();
+    let flag = token.or_else(|| server.given("kubeconfig").filter(|_| is_old && !is_for_leases))?;
+    let finding =
+        Diagnostic::error(format!("the server takes either --cluster-ca-cert or --{}", flag.name));
+    let finding = finding
+        .at(authority.place(), "mutual TLS")
+        .at(flag.place(), "counts as token authentication");
+    Some(
+        finding
+            .with_help("keep one method: for mutual TLS, remove the token flags and --kubeconfig"),
+    )
+}
+
+const AGENT_CREDENTIALS: Rule = Rule {
+    id: "agent-credentials",
+    severity: Severity::Error,
+    link: Link::Backend,
+    explanation: "An agent presents what its server asks for: a token with `--service-account-token-path`, or \
+        a certificate with `--agent-cert` and `--agent-key`.",
+    symptom: NO_AGENT,
+    check: Check::Credentials(agent_credentials),
+};
+
+fn agent_credentials(agent: &Proxy<'_>, server: &Proxy<'_>) -> Found {
+    let (what, flag, help) = match server.required_auth().filter(|auth| !agent.offers(*auth))? {
+        Auth::MutualTls => {
+            ("certificate", server.given("cluster-ca-cert"), "set --agent-cert and --agent-key")
+        }
+        _ => (
+            "token",
+            Proxy::TOKEN_FLAGS.iter().find_map(|name| server.given(name)),
+            "project a service account token, and name it in --service-account-token-path",
+        ),
+    };
+    let finding =
+        Diagnostic::error(format!("the server asks for a {what}, and the agent has none"));
+    Some(
+        finding.at(agent.place(), format!("sends no {what}")).at(flag?.place(), "").with_help(help),
+    )
+}
+
+fn claim_mismatch(what: &str, has: &str, place: &Place, wanted: Setting<'_>) -> Found {
+    (has != wanted.text && !is_placeholder(has)).then(|| {
+        Diagnostic::error(format!(
+            "the agent's {what} is {has}, but the server expects {}",
+            wanted.text
+        ))
+        .at(place, "the agent's")
+        .at(wanted.place, "expected")
+        .with_help(format!(
+            "give the agent the {what} {}, or change the server's flag",
+            wanted.text
+        ))
+    })
+}
+
+const TOKEN_AUDIENCE: Rule = Rule {
+    id: "token-audience",
+    severity: Severity::Error,
+    link: Link::Backend,
+    explanation: "The audience of the agent's projected token equals the server's `--authentication-audience`.",
+    symptom: NO_AGENT,
+    check: Check::Credentials(token_audience),
+};
+
+fn token_audience(agent: &Proxy<'_>, server: &Proxy<'_>) -> Found {
+    let (wanted, path) =
+        (server.get("authentication-audience")?, agent.get("service-account-token-path")?);
+    let token = agent.token();
+    if let Some(audience) = token.and_then(|token| token.get("audience")) {
+        return claim_mismatch("audience", audience.as_str()?, &audience.place, wanted);
+    }
+    let is_automounted = path.text.starts_with(SERVICE_ACCOUNT_FOLDER)
+        && agent.container.resolve(path.text).is_none();
+    let place = token.map(|token| &token.place).or(is_automounted.then_some(path.place))?;
+    // Such a token has the API's own audiences. Those are URLs, unless someone added the tunnel's to them.
+    let is_api_audience = wanted.text.contains("://")
+        || wanted.text.starts_with("kubernetes")
+        || wanted.text == "api";
+    (!is_api_audience).then(|| {
+        Diagnostic::error(format!(
+            "the agent's token is not issued for the audience {}",
+            wanted.text
+        ))
+        .at(place, "names no audience, so it has the API's")
+        .at(wanted.place, "expected")
+        .with_help(format!("project a token with `audience: {}`", wanted.text))
+    })
+}
+
+/// Whether the agent's token is its own pod's, rather than one from a Secret.
+fn sends_own_token(agent: &Proxy<'_>) -> bool {
+    agent.get("service-account-token-path").is_some_and(|path| {
+        match agent.container.resolve(path.text) {
+            Some(mounted) => matches!(mounted.backing(), Backing::Token { .. }),
+            None => path.text.starts_with(SERVICE_ACCOUNT_FOLDER),
+        }
+    })
+}
+
+const AGENT_NAMESPACE: Rule = Rule {
+    id: "agent-namespace",
+    severity: Severity::Error,
+    link: Link::Backend,
+    explanation: "The agents run in the namespace that the server's `--agent-namespace` names.",
+    symptom: NO_AGENT,
+    check: Check::Credentials(agent_namespace),
+};
+
+fn agent_namespace(agent: &Proxy<'_>, server: &Proxy<'_>) -> Found {
+    let namespace =
+        agent.item.object.at(&["metadata", "namespace"]).filter(|_| sends_own_token(agent))?;
+    let name = namespace.as_str().filter(|name| !name.is_empty())?;
+    claim_mismatch("namespace", name, &namespace.place, server.get("agent-namespace")?)
+}
+
+const AGENT_SERVICE_ACCOUNT: Rule = Rule {
+    id: "agent-service-account",
+    severity: Severity::Error,
+    link: Link::Backend,
+    explanation: "The agents run as the service account that the server's `--agent-service-account` names.",
+    symptom: NO_AGENT,
+    check: Check::Credentials(agent_service_account),
+};
+
+fn agent_service_account(agent: &Proxy<'_>, server: &Proxy<'_>) -> Found {
+    let wanted = server.get("agent-service-account").filter(|_| sends_own_token(agent))?;
+    let field = ["serviceAccountName", "serviceAccount"]
+        .into_iter()
+        .find_map(|key| agent.pod().spec.get(key));
+    let place = field.map_or(agent.item.object.place(), |field| &field.place);
+    claim_mismatch("service account", agent.pod().service_account(), place, wanted)
+}
+
+const TOKEN_LINE_END: Rule = Rule {
+    id: "token-line-end",
+    severity: Severity::Error,
+    link: Link::Backend,
+    explanation: "The agent sends its token file as it is, and a header may hold no line end.",
+    symptom: NO_AGENT,
+    check: Check::Agent(token_line_end),
+};
+
+fn token_line_end<'a>(agent: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Found {
+    let File::Text { entry, text, .. } = tunnel.file(agent, "service-account-token-path")? else {
+        return None;
+    };
+    let path = agent.get("service-account-token-path").filter(|_| text.ends_with('\n'))?;
+    let finding = Diagnostic::error("the agent's token ends in a line end")
+        .at(&entry.key_place, "")
+        .at(path.place, "");
+    Some(finding.with_help("store it without one, as `printf %s` or `|-` does"))
+}
+
+const KUBECONFIG_MISSING: Rule = Rule {
+    id: "kubeconfig-missing",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "The server reviews tokens with the agents' cluster. Without `--kubeconfig` it uses its own \
+        pod's service account, which a static pod lacks, and which in a hosted control plane belongs to \
+        another cluster.",
+    symptom: "the server exits at start, or refuses every agent",
+    check: Check::Server(kubeconfig_missing),
+};
+
+fn kubeconfig_missing(server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
+    let flag = server.given("authentication-audience").filter(|_| server.lacks("kubeconfig"))?;
+    let spec = server.pod().spec;
+    let is_switched_off =
+        spec.get("automountServiceAccountToken").and_then(|it| it.as_bool()) == Some(false);
+    let has_no_token = is_switched_off
+        && server.container.resolve(&format!("{SERVICE_ACCOUNT_FOLDER}token")).is_none();
+    let is_static = server.item.kind() == "Pod" && text(spec, "serviceAccountName").is_none();
+    (server.required_auth() == Some(Auth::Token)
+        && (has_no_token || is_static || tunnel.sidecar_of().is_some()))
+    .then(|| {
+        let is_proven = has_no_token || is_static || server.pod().service_account() == "default";
+        error_if(
+            is_proven,
+            "the server has no --kubeconfig with which to review the agents' tokens".to_owned(),
+        )
+        .at(flag.place(), "asks for token authentication")
+        .with_help("mount a kubeconfig for the agents' cluster, and name it in --kubeconfig")
+    })
+}
+
+const KUBECONFIG_ADDRESS: Rule = Rule {
+    id: "kubeconfig-address",
+    severity: Severity::Warning,
+    link: Link::Server,
+    explanation: "A sidecar reaches its API server best on localhost. The way out through a load balancer and \
+        back is often closed, by the balancer or by a NetworkPolicy.",
+    symptom: "the TokenReview times out, and agents log `expected one server ID in the context`",
+    check: Check::Server(kubeconfig_address),
+};
+
+fn kubeconfig_address<'a>(server: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Found {
+    let api_server = tunnel.sidecar_of().filter(|_| !server.pod().uses_host_network())?;
+    let kubeconfig = tunnel.kubeconfig(server)?;
+    let host = Address::parse(kubeconfig.url.as_deref()?).host;
+    (!is_loopback(host) && service_name(host).is_none()).then(|| {
+        Diagnostic::warning(format!(
+            "the server reaches the API server of its own pod by way of {host}"
+        ))
+        .at(&kubeconfig.place, "")
+        .at(api_server.place(), "in the same pod")
+        .with_help(format!(
+            "dial https://localhost:{} with `tls-server-name: kubernetes`",
+            api_server.secure_port().unwrap_or(6443)
+        ))
+    })
+}

@@ -1,0 +1,186 @@
+//! Certificates: the flags that name them, and what those in the input say.
+
+use towline_diagnostic::{Diagnostic, Place, Severity};
+
+use super::{Check, Found, Link, NO_AGENT, Rule, endpoint, frontend};
+use crate::model::{Certificate, Frontend, Proxy, Tunnel};
+
+pub(super) const RULES: &[Rule] = &[
+    CERTIFICATE_FLAG_MISSING,
+    CERTIFICATE_NAME,
+    FRONTEND_CERTIFICATE_NAME,
+    CERTIFICATE_ISSUER,
+    SHARED_CLIENT_CA,
+];
+
+const CERTIFICATE_FLAG_MISSING: Rule = Rule {
+    id: "certificate-flag-missing",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "There is no mode without TLS. The server needs `--cluster-cert` and `--cluster-key`, and on \
+        TCP `--server-cert` and `--server-key`. The agent needs `--ca-cert`. A certificate and its key come as \
+        a pair.",
+    symptom: "the container exits at start, or the agent never connects",
+    check: Check::Proxy(certificate_flag_missing),
+};
+
+fn certificate_flag_missing(proxy: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Vec<Diagnostic> {
+    let has_either = |flags: &[&str]| flags.iter().any(|flag| proxy.given(flag).is_some());
+    let agents_own: &[_] = &["agent-cert", "agent-key"];
+    let needs: [(bool, &[&str], &str); 4] = [
+        (
+            proxy.is_server(),
+            &["cluster-cert", "cluster-key"],
+            "the certificate that agents are shown",
+        ),
+        (
+            proxy.is_server() && frontend::is_tcp(proxy, tunnel),
+            &["server-cert", "server-key"],
+            "the certificate that the API server is shown, or else set --uds-name",
+        ),
+        (!proxy.is_server(), &["ca-cert"], "the CA of the server's --cluster-cert"),
+        (
+            !proxy.is_server() && has_either(agents_own),
+            agents_own,
+            "the agent's certificate and its key",
+        ),
+    ];
+    let finding = |(_, flags, what): (bool, &[&str], &str)| {
+        let lacking: Vec<_> = flags.iter().copied().filter(|flag| proxy.lacks(flag)).collect();
+        let place = flags
+            .iter()
+            .find_map(|flag| proxy.given(flag))
+            .map_or(proxy.place(), |flag| flag.place());
+        (!lacking.is_empty()).then(|| {
+            Diagnostic::error(format!(
+                "the {} has no --{}",
+                proxy.role(),
+                lacking.join(" and no --")
+            ))
+            .at(place, "")
+            .with_help(format!("with --{}, name {what}", flags.join(" and --")))
+        })
+    };
+    needs.into_iter().filter(|(is_needed, ..)| *is_needed).filter_map(finding).collect()
+}
+
+fn wrong_name(certificate: &Certificate, host: &str, place: &Place) -> Found {
+    let names = if certificate.hosts.is_empty() {
+        "no host".to_owned()
+    } else {
+        certificate.hosts.join(", ")
+    };
+    (!certificate.is_valid_for(host)).then(|| {
+        Diagnostic::error(format!("the server's certificate is not valid for {host}"))
+            .at(place, "dialled")
+            .at(&certificate.place, format!("valid for {names}"))
+            .with_help(format!("add {host} to its subject alternative names, or dial one of them"))
+    })
+}
+
+const CERTIFICATE_NAME: Rule = Rule {
+    id: "certificate-name",
+    severity: Severity::Error,
+    link: Link::Backend,
+    explanation: "The agent's `--proxy-server-host` is a subject alternative name of the server's \
+        `--cluster-cert`; no flag overrides the name. It is checked where the certificate, or cert-manager's \
+        request for it, is in the input.",
+    symptom: NO_AGENT,
+    check: Check::Pair(certificate_name),
+};
+
+fn certificate_name<'a>(agent: &Proxy<'a>, server: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Found {
+    let host = agent
+        .get("proxy-server-host")
+        .filter(|host| host.is_given && endpoint::is_host(host.text))?;
+    wrong_name(&tunnel.certificate(server, "cluster-cert")?, host.text, host.place)
+}
+
+const FRONTEND_CERTIFICATE_NAME: Rule = Rule {
+    id: "frontend-certificate-name",
+    severity: Severity::Error,
+    link: Link::Frontend,
+    explanation: "The host of the egress URL, or its `tlsServerName`, is a subject alternative name of the \
+        server's `--server-cert`.",
+    symptom: "`kubectl logs` fails with `x509: certificate is valid for`",
+    check: Check::Frontend(frontend_certificate_name),
+};
+
+fn frontend_certificate_name<'a>(frontend: &Frontend<'a>, tunnel: &Tunnel<'a>) -> Found {
+    let (address, place) = frontend.selection.address()?;
+    let (host, place) = frontend.selection.tls("tlsServerName").unwrap_or((address.host, place));
+    wrong_name(&tunnel.certificate(frontend.server, "server-cert")?, host, place)
+}
+
+fn untrusted(
+    whose: &str,
+    certificate: Option<Certificate>,
+    authorities: Option<Certificate>,
+) -> Found {
+    let (certificate, authorities) = (certificate?, authorities?);
+    let issuer = certificate.untrusted_issuer(&authorities)?;
+    let finding = Diagnostic::error(format!(
+        "{whose} certificate is not from the CA that the other side trusts"
+    ));
+    let finding = finding
+        .at(&certificate.place, format!("issued by {issuer}"))
+        .at(&authorities.place, "trusted");
+    Some(finding.with_help("trust the CA that issued it, or have it issued again"))
+}
+
+const CERTIFICATE_ISSUER: Rule = Rule {
+    id: "certificate-issuer",
+    severity: Severity::Error,
+    link: Link::Backend,
+    explanation: "Each side trusts the CA that issued the other's certificate. Issuers are compared by name \
+        and key id, where both files are in the input.",
+    symptom: "the TLS handshake fails with `certificate signed by unknown authority`",
+    check: Check::Tunnel(certificate_issuer),
+};
+
+fn certificate_issuer(tunnel: &Tunnel<'_>) -> Vec<Diagnostic> {
+    let Some(server) = tunnel.server else { return Vec::new() };
+    let own = |flag| tunnel.certificate(server, flag);
+    let mut found = Vec::new();
+    for agent in &tunnel.agents {
+        found.extend(untrusted(
+            "the server's",
+            own("cluster-cert"),
+            tunnel.certificate(agent, "ca-cert"),
+        ));
+        found.extend(untrusted(
+            "the agent's",
+            tunnel.certificate(agent, "agent-cert"),
+            own("cluster-ca-cert"),
+        ));
+    }
+    for frontend in tunnel.frontends() {
+        let theirs = |key| {
+            let (api_server, (path, _)) = (frontend.api_server?, frontend.selection.tls(key)?);
+            tunnel.parts.files.certificate(api_server.item, api_server.container(), path)
+        };
+        found.extend(untrusted("the server's", own("server-cert"), theirs("caBundle")));
+        found.extend(untrusted("the API server's", theirs("clientCert"), own("server-ca-cert")));
+    }
+    found
+}
+
+const SHARED_CLIENT_CA: Rule = Rule {
+    id: "shared-client-ca",
+    severity: Severity::Warning,
+    link: Link::Frontend,
+    explanation: "Every client certificate of `--server-ca-cert` may dial anything through the tunnel, so that \
+        CA must not be the one that signs the agents, whose keys lie on the nodes.",
+    symptom: "none, but a node's key can act as the API server",
+    check: Check::Server(shared_client_ca),
+};
+
+fn shared_client_ca(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let (frontend, agents) = (server.get("server-ca-cert")?, server.get("cluster-ca-cert")?);
+    (frontend.text == agents.text && server.lacks("uds-name")).then(|| {
+        Diagnostic::warning("one CA signs both the agents and the clients of the frontend")
+            .at(frontend.place, "")
+            .at(agents.place, "")
+            .with_help("give the frontend a CA of its own")
+    })
+}

@@ -1,0 +1,158 @@
+//! The files that flags name.
+
+use towline_diagnostic::{Diagnostic, Place, Severity};
+use towline_manifest::{Backing, Container, Flag};
+
+use super::{Check, Found, Link, Rule};
+use crate::model::{File, Proxy, SERVICE_ACCOUNT_FOLDER, Tunnel, User};
+use crate::model::{container_place, file_name, list, number, text};
+
+const FILE_FLAGS: [&str; 11] = [
+    "agent-cert",
+    "agent-key",
+    "ca-cert",
+    "cluster-ca-cert",
+    "cluster-cert",
+    "cluster-key",
+    "kubeconfig",
+    "server-ca-cert",
+    "server-cert",
+    "server-key",
+    "service-account-token-path",
+];
+
+/// Where images keep the system's own CAs.
+const IMAGE_FOLDERS: [&str; 3] = ["/etc/ssl/cert", "/etc/pki/tls/", "/etc/pki/ca-trust/"];
+
+pub(super) const RULES: &[Rule] = &[FILE_NOT_MOUNTED, FILE_NOT_READABLE, CLUSTER_KEYS_EXPOSED];
+
+const FILE_NOT_MOUNTED: Rule = Rule {
+    id: "file-not-mounted",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "Each certificate, key, token and kubeconfig lies under a mount, on a volume that the pod \
+        has, under a key that the Secret or ConfigMap has.",
+    symptom: "the container exits at start with `no such file or directory`, or its pod does not start",
+    check: Check::Flag(file_not_mounted),
+};
+
+fn file_not_mounted<'a>(flag: &Flag, proxy: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Found {
+    let path = FILE_FLAGS.contains(&&*flag.name).then(|| proxy.get(&flag.name))??;
+    missing(tunnel.file(proxy, &flag.name)?, proxy.container, path.text, path.place)
+}
+
+/// Why a container has no file at a path, if it has none.
+pub(super) fn missing(
+    file: File<'_>,
+    container: Container<'_>,
+    path: &str,
+    place: &Place,
+) -> Found {
+    let finding =
+        Diagnostic::error(format!("{path} does not exist in the container {}", container.name()))
+            .at(place, "");
+    Some(match file {
+        File::Text { .. } | File::Unseen(_) => return None,
+        File::NotMounted if IMAGE_FOLDERS.iter().any(|folder| path.starts_with(folder)) => {
+            return None;
+        }
+        File::NotMounted if is_automounted(path) => {
+            let automount = container.pod.spec.get("automountServiceAccountToken");
+            let switch = automount.filter(|it| it.as_bool() == Some(false))?;
+            let help =
+                "project the token and the ConfigMap kube-root-ca.crt there, or remove this field";
+            finding.at(&switch.place, "so the kubelet mounts nothing there").with_help(help)
+        }
+        File::NotMounted => {
+            let mounts = container.node.entry("volumeMounts").map(|entry| &entry.key_place);
+            let finding =
+                finding.at(mounts.unwrap_or(container_place(container)), "no mount holds it");
+            finding.with_help("mount a volume that holds the file, or correct the path")
+        }
+        File::NoVolume(mounted) => finding
+            .at(
+                &mounted.mount.get("name").unwrap_or(mounted.mount).place,
+                "the pod has no volume of this name",
+            )
+            .with_help(format!("add the volume {}, or correct the name", mounted.volume_name)),
+        File::NotListed(mounted) => finding
+            .at(
+                &mounted.volume?.get("name")?.place,
+                format!("this volume has no file {}", mounted.path),
+            )
+            .with_help("make the path in the volume and the path here agree"),
+        File::NoKey { holder, key } => finding
+            .at(holder.object.place(), format!("this {} has no key {key}", holder.kind()))
+            .with_help("add the key, or name one that is there"),
+    })
+}
+
+fn is_automounted(path: &str) -> bool {
+    let name = SERVICE_ACCOUNT_FOLDER
+        .strip_prefix("/var")
+        .and_then(|it| path.trim_start_matches("/var").strip_prefix(it));
+    matches!(name, Some("ca.crt" | "token" | "service-ca.crt"))
+}
+
+const FILE_NOT_READABLE: Rule = Rule {
+    id: "file-not-readable",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "The files of a Secret or ConfigMap belong to root. A program that is not root needs a mode \
+        that lets others read, or an `fsGroup`. The upstream images are not root from v0.29.5 on.",
+    symptom: "the container exits at start with `permission denied`",
+    check: Check::Flag(file_not_readable),
+};
+
+fn file_not_readable(flag: &Flag, proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let path = FILE_FLAGS.contains(&&*flag.name).then(|| proxy.get(&flag.name))??;
+    let mounted = proxy.container.resolve(path.text)?;
+    let user = User::of_proxy(proxy)
+        .filter(|it| it.uid != 0 && proxy.container.identity().fs_group.is_none())?;
+    let source =
+        ["secret", "configMap", "projected"].into_iter().find_map(|it| mounted.volume?.get(it))?;
+    let sources = list(source, &["sources"]).iter().flat_map(|it| it.entries()).map(|it| &it.value);
+    let mut items = sources.chain([source]).flat_map(|it| list(it, &["items"]));
+    let own_mode =
+        items.find(|item| text(item, "path") == Some(&mounted.path)).and_then(|it| it.get("mode"));
+    let mode = own_mode.or_else(|| source.get("defaultMode"))?;
+    let readable = if user.groups.contains(&0) { 0o044 } else { 0o004 };
+    // The kubelet gives a token to the user that the pod names.
+    let is_token = matches!(mounted.backing(), Backing::Token { .. });
+    (number(mode)? & readable == 0 && !is_token).then(|| {
+        Diagnostic::error(format!(
+            "user {} may not read the files of the volume {}",
+            user.uid, mounted.volume_name
+        ))
+        .at(&mode.place, "they belong to root")
+        .at(user.place, format!("runs as user {}", user.uid))
+        .with_help(format!("set `fsGroup: {}` in the pod's securityContext", user.uid))
+    })
+}
+
+const CLUSTER_KEYS_EXPOSED: Rule = Rule {
+    id: "cluster-keys-exposed",
+    severity: Severity::Warning,
+    link: Link::Server,
+    explanation: "The server faces the network and needs one key. A mount of all of `/etc/kubernetes/pki` also \
+        gives it `ca.key` and `sa.key`.",
+    symptom: "none, but whoever breaks into the server owns the cluster",
+    check: Check::Server(cluster_keys_exposed),
+};
+
+fn cluster_keys_exposed(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let key = server.get("cluster-key")?;
+    let mounted = server.container.resolve(key.text)?;
+    let Backing::Host(path) = mounted.backing() else { return None };
+    let is_whole_folder = !mounted.path.is_empty() && mounted.mount.get("subPath").is_none();
+    (is_whole_folder && path.strip_suffix(file_name(&path)) == Some("/etc/kubernetes/pki/")).then(
+        || {
+            Diagnostic::warning("the server can read the cluster's ca.key and sa.key")
+                .at(
+                    &mounted.mount.get("mountPath").unwrap_or(mounted.mount).place,
+                    "all of /etc/kubernetes/pki",
+                )
+                .with_help("mount only the certificate and the key that the server uses")
+        },
+    )
+}

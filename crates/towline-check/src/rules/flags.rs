@@ -1,0 +1,282 @@
+//! What both programs refuse, or silently misread, on their command line.
+
+use towline_diagnostic::{Diagnostic, Severity};
+use towline_konnectivity::release::{self, Kind, Program, Release, parse_bool};
+use towline_manifest::{Embedding, Flag, Form};
+
+use super::{Check, Found, Link, Rule, error_if};
+use crate::model::{Proxy, Tunnel, final_value, is_placeholder, likely_meant};
+
+pub(super) const RULES: &[Rule] = &[
+    UNKNOWN_FLAG,
+    INVALID_FLAG_VALUE,
+    SPLIT_BOOLEAN,
+    REPEATED_FLAG,
+    UNDEFINED_VARIABLE,
+    CONTENTION_WITHOUT_PROFILING,
+    SYNC_INTERVAL_ABOVE_CAP,
+    UNPUBLISHED_IMAGE,
+    VERSION_SKEW,
+];
+
+const UNKNOWN_FLAG: Rule = Rule {
+    id: "unknown-flag",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "A flag must exist in the exact release that the image's tag names, and takes two dashes \
+        unless it is `-v`. With an unknown tag the image may be a fork, so a flag that no release has is a \
+        warning.",
+    symptom: "the container exits at start with `unknown flag`",
+    check: Check::Flag(unknown_flag),
+};
+
+fn unknown_flag(flag: &Flag, proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let (name, program) = (&flag.name, proxy.program.name());
+    let is_verbosity = flag.has_one_dash()
+        && name.strip_prefix('v').is_some_and(|it| it.bytes().all(|c| c.is_ascii_digit()));
+    if is_verbosity || is_placeholder(name) {
+        return None;
+    }
+    let Some(known) = release::Flag::named(proxy.program, name) else {
+        let finding = error_if(proxy.release.is_some(), format!("{program} has no flag --{name}"));
+        return Some(finding.at(flag.place(), "").with_help(respelling(name, proxy.program)));
+    };
+    if flag.has_one_dash() {
+        let finding = Diagnostic::error(format!("{program} does not take -{name} with one dash"));
+        return Some(finding.at(flag.place(), "").with_help(format!("write --{name}")));
+    }
+    let release = proxy.release.filter(|release| !known.is_in(*release))?;
+    let other = release.nearest(|other| known.is_in(other));
+    let other = other.map(|other| format!(", or use {other}, which has it")).unwrap_or_default();
+    let finding = Diagnostic::error(format!("{program} {release} has no flag --{name}"));
+    Some(
+        finding
+            .at(flag.place(), "")
+            .at(proxy.image_place(), "the release")
+            .with_help(format!("remove the flag{other}")),
+    )
+}
+
+fn respelling(name: &str, program: Program) -> String {
+    let other = if program == Program::Server { Program::Agent } else { Program::Server };
+    let whose =
+        release::Flag::named(other, name).map(|_| format!("that is a flag of {}; ", other.name()));
+    match (name.split_once(char::is_whitespace), likely_meant(program, name)) {
+        (Some((name, value)), _) => {
+            format!("write --{name}={}: an item of a list is one argument", value.trim())
+        }
+        (None, Some(meant)) => {
+            format!("{}remove it, or write --{meant}", whose.unwrap_or_default())
+        }
+        (None, None) => format!("{}remove it", whose.unwrap_or_default()),
+    }
+}
+
+const INVALID_FLAG_VALUE: Rule = Rule {
+    id: "invalid-flag-value",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "A flag's value is one that the program takes: a duration has a unit, the server's ports lie \
+        in 1024..49151, `--mode` is `grpc` or `http-connect`, and strategies, identifiers, cipher suites, TLS \
+        versions, lease labels and channel sizes are among those it knows.",
+    symptom: "the container exits at start with `invalid argument` or `failed to validate`",
+    check: Check::Flag(invalid_flag_value),
+};
+
+fn invalid_flag_value(flag: &Flag, proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let name = &flag.name;
+    let known = release::Flag::named(proxy.program, name)?;
+    if flag.form == Form::Bare && known.takes_value() {
+        let finding = Diagnostic::error(format!("--{name} has no value"));
+        return Some(
+            finding
+                .at(flag.place(), "takes the next argument for it")
+                .with_help(format!("write --{name}=VALUE")),
+        );
+    }
+    let is_last = proxy.invocation.flag(name).is_some_and(|last| std::ptr::eq(last, flag));
+    let is_unread = known.kind == Kind::Labels && proxy.disabled("count-server-leases").is_some();
+    if !is_last || is_unread || flag.form != Form::Joined && !known.takes_value() {
+        return None;
+    }
+    // Whatever fills in an identifier's value, its key is checked.
+    let value = if known.kind == Kind::Identifiers {
+        proxy.identifiers().map(|_| &*flag.value)
+    } else {
+        final_value(flag)
+    }?;
+    let wanted = known.kind.check(value, proxy.release.unwrap_or(Release::NEWEST)).err()?;
+    let is_proven =
+        proxy.release.is_some() || Release::all().all(|it| known.kind.check(value, it).is_err());
+    let finding = error_if(is_proven, format!("{} refuses --{name}={value}", proxy.program.name()));
+    Some(finding.at(flag.value_place(), "").with_help(format!("it must be {wanted}")))
+}
+
+const SPLIT_BOOLEAN: Rule = Rule {
+    id: "split-boolean",
+    severity: Severity::Warning,
+    link: Link::Server,
+    explanation: "A boolean flag takes its value only after `=`. In `--flag false` the flag is on, and `false` \
+        is ignored.",
+    symptom: "the flag is on although the manifest says `false`",
+    check: Check::Flag(split_boolean),
+};
+
+fn split_boolean(flag: &Flag, proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let is_boolean = !release::Flag::named(proxy.program, &flag.name)?.takes_value();
+    (is_boolean && flag.form == Form::Split && parse_bool(&flag.value) == Some(false)).then(|| {
+        Diagnostic::warning(format!(
+            "--{} is on, as a boolean flag takes no separate value",
+            flag.name
+        ))
+        .at(flag.value_place(), "ignored")
+        .with_help(format!("write --{}=false", flag.name))
+    })
+}
+
+const REPEATED_FLAG: Rule = Rule {
+    id: "repeated-flag",
+    severity: Severity::Note,
+    link: Link::Server,
+    explanation: "Of a flag that is given several times, the last one counts.",
+    symptom: "an edit of the earlier one has no effect",
+    check: Check::Flag(repeated_flag),
+};
+
+fn repeated_flag(flag: &Flag, proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let adds_up =
+        matches!(release::Flag::named(proxy.program, &flag.name)?.kind, Kind::List | Kind::Ciphers);
+    let last =
+        proxy.invocation.flag(&flag.name).filter(|last| !adds_up && last.value != flag.value)?;
+    let finding = Diagnostic::note(format!("--{} is given again with another value", flag.name));
+    Some(
+        finding
+            .at(flag.place(), "ignored")
+            .at(last.place(), "counts")
+            .with_help("remove one of them"),
+    )
+}
+
+const UNDEFINED_VARIABLE: Rule = Rule {
+    id: "undefined-variable",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "The kubelet replaces `$(VAR)` only if the container's `env` has that variable, and else \
+        passes it on as it is.",
+    symptom: "the program takes `$(VAR)` for the value; in an agent's identifier that is silent, and never \
+        matches",
+    check: Check::Flag(undefined_variable),
+};
+
+fn undefined_variable(flag: &Flag, proxy: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
+    if flag.value_word.slot.embedding != Embedding::Item
+        || proxy.container.node.get("envFrom").is_some()
+    {
+        return None;
+    }
+    let is_from_service = |name: &str| name.contains("_SERVICE_") || name.contains("_PORT_");
+    let mut names = flag.value.split("$(").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+    let name = names.find(|name| proxy.container.env(name).is_none() && !is_from_service(name))?;
+    let breaks_tunnel = match &*flag.name {
+        "agent-identifiers" => {
+            tunnel.server.is_some_and(|it| it.has_strategy("destHost") == Some(true))
+        }
+        "server-id" => tunnel.server_count().is_some_and(|count| count > 1),
+        "agent-id" | "log-file" | "log-dir" => false,
+        _ => true,
+    };
+    let field = match name {
+        _ if name.contains("IP") => "status.hostIP",
+        _ if name.contains("NODE") => "spec.nodeName",
+        _ => "metadata.name",
+    };
+    let finding = error_if(breaks_tunnel, format!("$({name}) in --{} is not defined", flag.name));
+    let finding = finding.at(flag.value_place(), "").at(proxy.place(), "has no such variable");
+    Some(finding.with_help(format!(
+        "add {name} to the container's env, for example with `fieldRef: {{fieldPath: {field}}}`"
+    )))
+}
+
+const CONTENTION_WITHOUT_PROFILING: Rule = Rule {
+    id: "contention-without-profiling",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "`--enable-contention-profiling` needs `--enable-profiling`.",
+    symptom: "the container exits at start with `--enable-profiling must also be set`",
+    check: Check::Flag(contention_without_profiling),
+};
+
+fn contention_without_profiling(flag: &Flag, proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let contention =
+        (flag.name == "enable-contention-profiling").then(|| proxy.enabled(&flag.name))??;
+    proxy.disabled("enable-profiling")?;
+    let finding =
+        Diagnostic::error("--enable-contention-profiling is on without --enable-profiling");
+    Some(finding.at(contention.place, "").with_help("add --enable-profiling, or remove this flag"))
+}
+
+const SYNC_INTERVAL_ABOVE_CAP: Rule = Rule {
+    id: "sync-interval-above-cap",
+    severity: Severity::Error,
+    link: Link::Agent,
+    explanation: "The agent's `--sync-interval` is at most its `--sync-interval-cap`, which is 10s by default.",
+    symptom: "the agent exits at start with `must be less than sync interval cap`",
+    check: Check::Agent(sync_interval_above_cap),
+};
+
+fn sync_interval_above_cap(agent: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let (interval, cap) = (agent.seconds("sync-interval")?, agent.seconds("sync-interval-cap")?);
+    let has_cap =
+        agent.release.is_none_or(|it| it.flag(Program::Agent, "sync-interval-cap").is_some());
+    (has_cap && interval.value > cap.value).then(|| {
+        Diagnostic::error(format!(
+            "--sync-interval is {}, above its cap of {}",
+            interval.text, cap.text
+        ))
+        .at(interval.place, "")
+        .at(cap.place, cap.label("the cap"))
+        .with_help(format!("set --sync-interval-cap={} or more", interval.text))
+    })
+}
+
+const UNPUBLISHED_IMAGE: Rule = Rule {
+    id: "unpublished-image",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "Some releases were tagged, but no image of them was published.",
+    symptom: "the pod stays in `ImagePullBackOff`",
+    check: Check::Proxy(unpublished_image),
+};
+
+fn unpublished_image(proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Vec<Diagnostic> {
+    let is_upstream = |repository: &str| {
+        repository.contains("k8s.") && repository.contains("/kas-network-proxy/")
+    };
+    let image =
+        proxy.container.image().filter(|it| is_upstream(it.repository) && it.digest.is_none());
+    let missing = proxy.release.filter(|release| image.is_some() && !release.has_images());
+    Vec::from_iter(missing.map(|release| {
+        Diagnostic::error(format!("no image of {release} was published"))
+            .at(proxy.image_place(), "")
+            .with_help(format!("use {}", release.nearest(|_| true).unwrap_or(Release::NEWEST)))
+    }))
+}
+
+const VERSION_SKEW: Rule = Rule {
+    id: "version-skew",
+    severity: Severity::Note,
+    link: Link::Backend,
+    explanation: "Server and agents are best of one release. Upstream promises nothing about a mix.",
+    symptom: "none as a rule, but the two ends differ in their fixes and defaults",
+    check: Check::Pair(version_skew),
+};
+
+fn version_skew(agent: &Proxy<'_>, server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let (ours, theirs) = (agent.release?, server.release?);
+    (ours != theirs).then(|| {
+        Diagnostic::note(format!("the agent is {ours} and the server {theirs}"))
+            .at(agent.image_place(), "")
+            .at(server.image_place(), "")
+            .with_help("run the same release at both ends")
+    })
+}

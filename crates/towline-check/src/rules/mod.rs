@@ -1,0 +1,169 @@
+//! The rules. Each is a constant that names and explains it, above the function that applies it.
+//!
+//! A rule reports only what the input proves: where a value is unknown, `?` ends it with no finding.
+
+mod agent_pod;
+mod api_server;
+mod authentication;
+mod certificates;
+mod coverage;
+mod egress_file;
+mod endpoint;
+mod files;
+mod flags;
+mod frontend;
+mod page;
+mod policies;
+mod ports;
+mod rbac;
+mod replicas;
+mod routing;
+mod server_pod;
+mod services;
+mod socket;
+
+pub(crate) use coverage::{INVALID_DOCUMENT, NOT_CHECKED};
+use serde::Serialize;
+use towline_diagnostic::{Diagnostic, Severity};
+use towline_manifest::Flag;
+
+use crate::model::{Client, Frontend, Proxy, Selection, Tunnel};
+
+/// The rules by subject, in the order of the rules page.
+const GROUPS: [(&str, &[Rule]); 18] = [
+    ("The input", coverage::RULES),
+    ("Flags", flags::RULES),
+    ("Files", files::RULES),
+    ("Ports and probes", ports::RULES),
+    ("The API server", api_server::RULES),
+    ("The egress file", egress_file::RULES),
+    ("From API server to server", frontend::RULES),
+    ("The socket", socket::RULES),
+    ("Authentication", authentication::RULES),
+    ("Certificates", certificates::RULES),
+    ("RBAC", rbac::RULES),
+    ("What agents dial", endpoint::RULES),
+    ("Services", services::RULES),
+    ("Several servers", replicas::RULES),
+    ("Routing", routing::RULES),
+    ("Webhooks and network policies", policies::RULES),
+    ("The server's pod", server_pod::RULES),
+    ("The agent's pod", agent_pod::RULES),
+];
+
+/// One kind of mistake.
+pub struct Rule {
+    /// Never changes, and is never given to another rule.
+    pub id: &'static str,
+    /// The gravest that its findings can be.
+    pub severity: Severity,
+    /// What must hold, and why.
+    pub explanation: &'static str,
+    /// What the user sees when it does not.
+    pub symptom: &'static str,
+    link: Link,
+    check: Check,
+}
+
+/// The part of a tunnel, or the connection between two, that a finding concerns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Link {
+    /// No part: the files themselves.
+    Input,
+    /// The API server and its egress file.
+    ApiServer,
+    /// From the API server to the server: the socket, or TCP.
+    Frontend,
+    Server,
+    /// The Service between agents and servers.
+    Service,
+    /// From the agents to the server: address, TLS and authentication.
+    Backend,
+    Agent,
+}
+
+type Found = Option<Diagnostic>;
+
+/// A rule's function, by what it is applied to.
+#[derive(Clone, Copy)]
+enum Check {
+    /// The server and each agent. The finding concerns whichever it is.
+    Proxy(for<'a> fn(&Proxy<'a>, &Tunnel<'a>) -> Vec<Diagnostic>),
+    /// Each flag of the server and of each agent.
+    Flag(for<'a> fn(&Flag, &Proxy<'a>, &Tunnel<'a>) -> Found),
+    Server(for<'a> fn(&Proxy<'a>, &Tunnel<'a>) -> Found),
+    Agent(for<'a> fn(&Proxy<'a>, &Tunnel<'a>) -> Found),
+    /// Each agent, and its server.
+    Pair(for<'a> fn(&Proxy<'a>, &Proxy<'a>, &Tunnel<'a>) -> Found),
+    /// As `Pair`, but any server will do that asks for the same credentials.
+    Credentials(for<'a> fn(&Proxy<'a>, &Proxy<'a>) -> Found),
+    Client(for<'a> fn(Client<'a>, &Tunnel<'a>) -> Found),
+    Selection(for<'a> fn(Selection<'a>, Client<'a>) -> Found),
+    Frontend(for<'a> fn(&Frontend<'a>, &Tunnel<'a>) -> Found),
+    Tunnel(fn(&Tunnel<'_>) -> Vec<Diagnostic>),
+    /// Its findings come from reading the input.
+    Reading,
+}
+
+impl Rule {
+    pub fn all() -> impl Iterator<Item = &'static Self> + Clone {
+        GROUPS.into_iter().flat_map(|(_, rules)| rules)
+    }
+
+    pub fn named(id: &str) -> Option<&'static Self> {
+        Self::all().find(|rule| rule.id == id)
+    }
+
+    pub(crate) fn apply(&self, tunnel: &Tunnel<'_>) -> Vec<(Link, Diagnostic)> {
+        let mut found = Vec::new();
+        let mut add = |link, finding: Found| found.extend(finding.map(|finding| (link, finding)));
+        let link_of =
+            |proxy: &Proxy<'_>| if proxy.is_server() { Link::Server } else { Link::Agent };
+        let (link, agents, clients) =
+            (self.link, tunnel.agents.iter(), tunnel.clients.iter().copied());
+        match self.check {
+            Check::Proxy(check) => tunnel.proxies().for_each(|proxy| {
+                check(proxy, tunnel).into_iter().for_each(|it| add(link_of(proxy), Some(it)));
+            }),
+            Check::Flag(check) => tunnel.proxies().for_each(|proxy| {
+                proxy
+                    .invocation
+                    .flags
+                    .iter()
+                    .for_each(|it| add(link_of(proxy), check(it, proxy, tunnel)));
+            }),
+            Check::Server(check) => add(link, tunnel.server.and_then(|it| check(it, tunnel))),
+            Check::Agent(check) => agents.for_each(|it| add(link, check(it, tunnel))),
+            Check::Pair(check) => {
+                agents.for_each(|agent| {
+                    add(link, tunnel.server.and_then(|it| check(agent, it, tunnel)))
+                });
+            }
+            Check::Credentials(check) => {
+                let server = tunnel.server.or(tunnel.like_server);
+                agents.for_each(|agent| add(link, server.and_then(|it| check(agent, it))));
+            }
+            Check::Client(check) => clients.for_each(|it| add(link, check(it, tunnel))),
+            Check::Selection(check) => clients.for_each(|client| {
+                let selections = client.egress.iter().flat_map(|egress| &egress.selections);
+                selections.for_each(|it| add(link, check(*it, client)));
+            }),
+            Check::Frontend(check) => {
+                tunnel.frontends().iter().for_each(|it| add(link, check(it, tunnel)))
+            }
+            Check::Tunnel(check) => check(tunnel).into_iter().for_each(|it| add(link, Some(it))),
+            Check::Reading => {}
+        }
+        found
+    }
+}
+
+/// An error where the input proves the fault, and a warning where something outside it may make up for it.
+fn error_if(is_proven: bool, message: String) -> Diagnostic {
+    Diagnostic::new(if is_proven { Severity::Error } else { Severity::Warning }, message)
+}
+
+/// The symptom of most faults between agent and server.
+const NO_AGENT: &str =
+    "`kubectl logs` fails with `No agent available`, while every liveness probe is green";

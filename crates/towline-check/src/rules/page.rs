@@ -1,0 +1,29 @@
+//! The rules page of the manual.
+
+use super::{GROUPS, Rule};
+
+const INTRODUCTION: &str = "\
+# Rules of `towline check`
+
+<!-- Generated from crates/towline-check/src/rules by `cargo xtask codegen`. -->
+
+A rule's id never changes. The severity is the gravest that its findings can have: where something outside the input
+may make up for a fault, it is reported as a warning. [Checking manifests](check.md) describes the command.
+";
+
+impl Rule {
+    /// Every rule, as Markdown.
+    pub fn page() -> String {
+        let mut page = INTRODUCTION.to_owned();
+        for (title, rules) in GROUPS {
+            page += &format!("\n## {title}\n");
+            for Self { id, severity, explanation, symptom, .. } in rules {
+                page += &format!("\n### {id}\n\n**{}**. {explanation}\n", severity.as_str());
+                if !symptom.is_empty() {
+                    page += &format!("\nSymptom: {symptom}.\n");
+                }
+            }
+        }
+        page
+    }
+}

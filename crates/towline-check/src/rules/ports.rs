@@ -1,0 +1,170 @@
+//! The ports that the programs listen on, and the probes that ask them.
+
+use towline_diagnostic::{Diagnostic, Place, Severity};
+use towline_konnectivity::release::{Feature, v};
+use towline_yaml::Node;
+
+use super::{Check, Found, Link, Rule};
+use crate::model::{Proxy, Tunnel, is_loopback, number, port_in, text};
+
+pub(super) const RULES: &[Rule] = &[PORT_CLASH, HOST_PORT_CLASH, PROBE_PORT, METRICS_NOT_REACHABLE];
+
+const PORT_CLASH: Rule = Rule {
+    id: "port-clash",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "The containers of a pod share their ports. The programs do not compare their own ports with \
+        each other.",
+    symptom: "the container exits with `address already in use`, or runs without its health port",
+    check: Check::Proxy(port_clash),
+};
+
+fn port_clash(proxy: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Vec<Diagnostic> {
+    let mut taken = ports_of_neighbours(proxy, tunnel);
+    let mut found = Vec::new();
+    for (flag, port) in proxy.ports() {
+        if let Some((_, place, user)) = taken.iter().find(|(other, ..)| *other == port.value) {
+            let finding =
+                Diagnostic::error(format!("port {} is taken twice in one pod", port.value));
+            let finding = finding.at(port.place, port.label(&format!("--{flag}"))).at(place, user);
+            found.push(finding.with_help(format!("give --{flag} a port of its own")));
+        }
+        taken.push((port.value, port.place, port.label(&format!("--{flag}"))));
+    }
+    found
+}
+
+/// The ports that the other containers of the pod are known to listen on.
+pub(super) fn ports_of_neighbours<'a>(
+    proxy: &Proxy<'a>,
+    tunnel: &Tunnel<'a>,
+) -> Vec<(i64, &'a Place, String)> {
+    let api_server = tunnel.api_servers().find(|it| it.shares_pod_with(proxy));
+    let mut taken = Vec::from_iter(api_server.and_then(|it| {
+        let flag = it.found.invocation.flag("secure-port");
+        Some((
+            it.secure_port()?,
+            flag.map_or(it.place(), |it| it.value_place()),
+            "kube-apiserver".to_owned(),
+        ))
+    }));
+    for other in proxy.pod().containers().filter(|it| !std::ptr::eq(it.node, proxy.container.node))
+    {
+        let declared =
+            other.ports().iter().filter(|it| text(it, "protocol").is_none_or(|it| it == "TCP"));
+        let declared = declared.filter_map(|it| it.get("containerPort"));
+        taken.extend(
+            declared.filter_map(|it| Some((number(it)?, &it.place, other.name().to_owned()))),
+        );
+    }
+    taken
+}
+
+fn probes(container: &Node) -> impl Iterator<Item = (&'static str, &Node)> {
+    ["startupProbe", "livenessProbe", "readinessProbe"].into_iter().filter_map(|kind| {
+        Some((
+            kind,
+            container.at(&[kind, "httpGet"]).or_else(|| container.at(&[kind, "tcpSocket"]))?,
+        ))
+    })
+}
+
+/// The path of a probe, if it asks for readiness.
+pub(super) fn readiness_path<'a>(proxy: &Proxy<'a>, probe: &str) -> Option<&'a Node> {
+    let path = proxy.container.node.at(&[probe, "httpGet", "path"])?;
+    matches!(path.as_str()?.trim_start_matches('/'), "ready" | "readyz").then_some(path)
+}
+
+const HOST_PORT_CLASH: Rule = Rule {
+    id: "host-port-clash",
+    severity: Severity::Warning,
+    link: Link::Agent,
+    explanation: "A server and an agent that both use the node's network need different ports, in case they \
+        meet on one node.",
+    symptom: "on a control-plane node, whichever starts second fails with `address already in use`",
+    check: Check::Pair(host_port_clash),
+};
+
+fn host_port_clash(agent: &Proxy<'_>, server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    if !agent.pod().uses_host_network() || !server.pod().uses_host_network() {
+        return None;
+    }
+    agent.ports().find_map(|(flag, port)| {
+        let (theirs, taken) = server.ports().find(|(_, it)| it.value == port.value)?;
+        let finding = Diagnostic::warning(format!(
+            "agent and server both take port {} of their node",
+            port.value
+        ));
+        let finding = finding.at(port.place, port.label(&format!("--{flag}")));
+        Some(
+            finding
+                .at(taken.place, taken.label(&format!("--{theirs}")))
+                .with_help(format!("change the agent's --{flag}")),
+        )
+    })
+}
+
+const PROBE_PORT: Rule = Rule {
+    id: "probe-port",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "A probe asks a port that the program listens on. Health is on the server's `--health-port` \
+        and the agent's `--health-server-port`.",
+    symptom: "the container is restarted again and again, or never becomes ready",
+    check: Check::Proxy(probe_port),
+};
+
+fn probe_port(proxy: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Vec<Diagnostic> {
+    let is_old = proxy.release.is_some_and(|release| release < v(0, 9));
+    let Some(health) = proxy.health_port().filter(|_| !is_old) else { return Vec::new() };
+    let mut wrong = probes(proxy.container.node).filter_map(|(kind, handler)| {
+        let port = handler.get("port")?;
+        let asked = port_in(proxy.pod(), port)?;
+        let is_open =
+            proxy.ports().any(|(_, it)| it.value == asked) && handler.get("path").is_none();
+        let is_neighbours = || ports_of_neighbours(proxy, tunnel).iter().any(|it| it.0 == asked);
+        (asked != health.value && !is_open && !is_neighbours()).then(|| {
+            Diagnostic::error(format!(
+                "the {kind} asks port {asked}, but the {}'s health port is {}",
+                proxy.role(),
+                health.value
+            ))
+            .at(&port.place, "")
+            .at(health.place, health.label("the health port"))
+            .with_help(format!("probe port {}", health.value))
+        })
+    });
+    Vec::from_iter(wrong.next())
+}
+
+const METRICS_NOT_REACHABLE: Rule = Rule {
+    id: "metrics-not-reachable",
+    severity: Severity::Warning,
+    link: Link::Server,
+    explanation: "The server's admin port listens on 127.0.0.1 unless `--admin-bind-address` says otherwise, \
+        and its health port has `/metrics` only from v0.34.0.",
+    symptom: "Prometheus cannot scrape the server",
+    check: Check::Server(metrics_not_reachable),
+};
+
+fn metrics_not_reachable(server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
+    let annotated = server.pod().template.at(&["metadata", "annotations", "prometheus.io/port"]);
+    let offered =
+        tunnel.services.iter().flat_map(|it| it.ports()).filter(|it| it.name().contains("metrics"));
+    let mut scraped = (annotated.into_iter().filter_map(|it| Some((number(it)?, &it.place))))
+        .chain(offered.filter_map(|it| Some((it.target(server.pod())?, it.place("targetPort")))));
+    let (admin, health) = (server.number("admin-port")?, server.health_port()?);
+    let is_hidden = is_loopback(server.get("admin-bind-address")?.text);
+    let is_old = !server.release?.has(Feature::ServerMetricsOnHealthPort);
+    let (port, place) = scraped
+        .find(|(port, _)| is_hidden && *port == admin.value || is_old && *port == health.value)?;
+    let on_health =
+        if is_old { String::new() } else { format!("scrape port {}, or ", health.value) };
+    let finding =
+        Diagnostic::warning(format!("the server offers no metrics on port {port} of its pod"))
+            .at(place, "");
+    Some(finding.with_help(format!(
+        "{on_health}set --admin-bind-address=0.0.0.0 and scrape port {}",
+        admin.value
+    )))
+}

@@ -1,0 +1,165 @@
+//! What the server and the agents must be allowed in the cluster.
+
+use towline_diagnostic::{Diagnostic, Place, Severity};
+
+use super::{Check, Found, Link, NO_AGENT, Rule};
+use crate::model::{Auth, Proxy, Subject, Tunnel, file_name, is_placeholder};
+
+/// The user that the Kubernetes documentation, and nearly everyone after it, gives the server.
+const USUAL_USER: &str = "system:konnectivity-server";
+
+pub(super) const RULES: &[Rule] = &[TOKEN_REVIEW_RBAC, LEASE_RBAC];
+
+/// A permission that a flag calls for.
+struct Need<'a> {
+    verbs: &'static [&'static str],
+    group: &'static str,
+    resource: &'static str,
+    /// `None` for the whole cluster.
+    namespace: Option<&'a str>,
+    reason: &'a Place,
+}
+
+fn token_reviews<'a>(server: &'a Proxy<'_>) -> Option<Need<'a>> {
+    let reason = server
+        .given("authentication-audience")
+        .filter(|_| server.required_auth() == Some(Auth::Token))?
+        .place();
+    Some(Need {
+        verbs: &["create"],
+        group: "authentication.k8s.io",
+        resource: "tokenreviews",
+        namespace: None,
+        reason,
+    })
+}
+
+fn leases<'a>(proxy: &'a Proxy<'_>) -> Option<Need<'a>> {
+    let (flag, verbs): (_, &[_]) = if proxy.is_server() {
+        ("enable-lease-controller", &["get", "create", "update", "list", "delete"])
+    } else {
+        ("count-server-leases", &["list", "watch"])
+    };
+    let (reason, namespace) =
+        (proxy.enabled(flag)?.place, Some(proxy.get("lease-namespace")?.text));
+    Some(Need { verbs, group: "coordination.k8s.io", resource: "leases", namespace, reason })
+}
+
+/// Who the program is to the API, itself first and then its groups. `None` for an administrator or an unknown user.
+fn subjects<'a>(proxy: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Option<Vec<Subject>> {
+    let mut groups = vec!["system:authenticated".to_owned()];
+    let own = if proxy.lacks("kubeconfig") {
+        let namespace = proxy.item.object.namespace().filter(|it| !is_placeholder(it));
+        groups.extend(namespace.map(|it| format!("system:serviceaccounts:{it}")));
+        groups.push("system:serviceaccounts".to_owned());
+        Subject::account(
+            namespace,
+            Some(proxy.pod().service_account()).filter(|it| !is_placeholder(it))?,
+        )
+    } else if let Some(certificate) = tunnel.kubeconfig(proxy).and_then(|it| it.certificate) {
+        groups.extend(certificate.groups);
+        Subject::User(certificate.user?)
+    } else {
+        let is_admin = file_name(proxy.get("kubeconfig")?.text).contains("admin");
+        groups.push(USUAL_USER.to_owned());
+        (proxy.is_server() && !is_admin).then(|| Subject::User(USUAL_USER.to_owned()))?
+    };
+    let is_admin = groups.iter().any(|it| it == "system:masters" || it == "kubeadm:cluster-admins");
+    (!is_admin).then(|| [own].into_iter().chain(groups.into_iter().map(Subject::Group)).collect())
+}
+
+/// An error where the input binds the identity to too little; a warning where it has the cluster's objects but no binding.
+fn unmet<'a>(need: &Need<'_>, proxy: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Found {
+    let subjects = subjects(proxy, tunnel)?;
+    let bindings = || subjects.iter().flat_map(|subject| tunnel.bindings_of(subject));
+    let may_allow = |verb: &str| {
+        bindings().any(|it| {
+            it.holds_in(need.namespace) && it.allows(verb, need.group, need.resource) != Some(false)
+        })
+    };
+    let lacking: Vec<_> = need.verbs.iter().copied().filter(|verb| !may_allow(verb)).collect();
+    let (who, resource, first) = (subjects.first()?, need.resource, *lacking.first()?);
+    let scope = need.namespace.map_or("across the cluster".to_owned(), |it| format!("in {it}"));
+    let what = format!("{} {resource} {scope}", lacking.join(", "));
+    let own = || tunnel.bindings_of(who);
+    let is_meant_for_it = |it: &&crate::model::Binding<'_>| {
+        need.verbs.iter().any(|verb| it.allows(verb, need.group, resource) == Some(true))
+    };
+    let finding = match own().find(is_meant_for_it).or_else(|| own().next()) {
+        Some(binding) => {
+            let role =
+                binding.role.filter(|_| binding.allows(first, need.group, resource) == Some(false));
+            let finding = Diagnostic::error(format!("the {who} may not {what}"));
+            finding
+                .at(role.unwrap_or(binding.item).object.place(), "grants too little")
+                .at(need.reason, "needs it")
+        }
+        None if has_agents_account(tunnel) => {
+            Diagnostic::warning(format!("no binding in the input lets the {who} {what}"))
+                .at(need.reason, "needs it")
+        }
+        None => return None,
+    };
+    let kind = if need.namespace.is_some() { "Role" } else { "ClusterRole" };
+    Some(finding.with_help(format!(
+        "bind a {kind} that allows {} on {resource}.{}",
+        need.verbs.join(", "),
+        need.group
+    )))
+}
+
+/// The sign that the input holds more of the agents' cluster than their workload.
+fn has_agents_account(tunnel: &Tunnel<'_>) -> bool {
+    let account = |agent: &&Proxy<'_>| {
+        tunnel.parts.files.named("ServiceAccount", agent.pod().service_account(), agent.item)
+    };
+    tunnel.agents.first().and_then(account).is_some()
+}
+
+pub(super) fn not_checked<'a>(proxy: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Found {
+    let need = token_reviews(proxy).or_else(|| leases(proxy))?;
+    let subjects = subjects(proxy, tunnel)?;
+    let is_bound = subjects.iter().any(|subject| tunnel.bindings_of(subject).next().is_some());
+    (!is_bound && !has_agents_account(tunnel)).then(|| {
+        Diagnostic::note(format!(
+            "not checked: the {}'s RBAC, which is not in the input",
+            proxy.role()
+        ))
+        .at(need.reason, "")
+        .with_help(format!(
+            "make sure that it may {} {}",
+            need.verbs.join(", "),
+            need.resource
+        ))
+    })
+}
+
+const TOKEN_REVIEW_RBAC: Rule = Rule {
+    id: "token-review-rbac",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "With token authentication the server's identity may `create` `tokenreviews` across the \
+        cluster. The identity is that of the kubeconfig's certificate where the input has it, and else taken \
+        to be `system:konnectivity-server`.",
+    symptom: NO_AGENT,
+    check: Check::Server(token_review_rbac),
+};
+
+fn token_review_rbac<'a>(server: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Found {
+    unmet(&token_reviews(server)?, server, tunnel)
+}
+
+const LEASE_RBAC: Rule = Rule {
+    id: "lease-rbac",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "In the lease namespace, a server with `--enable-lease-controller` may get, create, update, \
+        list and delete leases, and an agent with `--count-server-leases` may list and watch them.",
+    symptom: "the server logs `Failed to ensure lease exists`; the agent never opens its health port, and is \
+        restarted",
+    check: Check::Proxy(lease_rbac),
+};
+
+fn lease_rbac<'a>(proxy: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Vec<Diagnostic> {
+    Vec::from_iter(leases(proxy).and_then(|need| unmet(&need, proxy, tunnel)))
+}

@@ -1,0 +1,236 @@
+//! Every agent must hold a connection to every server.
+
+use towline_diagnostic::{Diagnostic, Severity};
+use towline_konnectivity::release::{Feature, Program};
+
+use super::{Check, Found, Link, Rule, error_if};
+use crate::model::{Auth, Proxy, Tunnel, is_placeholder, text};
+
+pub(super) const RULES: &[Rule] = &[
+    SERVER_COUNT,
+    SHARED_SERVER_ID,
+    SYNC_FOREVER,
+    SINGLE_SERVER_ADDRESS,
+    LEASE_MISMATCH,
+    LEASES_NEED_TOKENS,
+    LEASE_NAME,
+];
+
+fn counts_leases(agent: &Proxy<'_>) -> bool {
+    agent.disabled("count-server-leases").is_none()
+}
+
+fn keeps_dialling(agent: &Proxy<'_>) -> bool {
+    agent.disabled("sync-forever").is_none()
+}
+
+const SERVER_COUNT: Rule = Rule {
+    id: "server-count",
+    severity: Severity::Error,
+    link: Link::Backend,
+    explanation: "`--server-count` equals the number of servers, unless the agents count leases. Agents stop \
+        dialling at that count, so one that is too low is an error unless they all have `--sync-forever`.",
+    symptom: "too low: some API servers answer `No agent available`, while every probe is green; too high: \
+        agents dial again for ever",
+    check: Check::Server(server_count),
+};
+
+fn server_count(server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
+    let (count, (replicas, place)) = (server.number("server-count")?, server.replicas()?);
+    let has_leases = server.disabled("enable-lease-controller").is_none();
+    let mut relying = tunnel.agents.iter().filter(|agent| !counts_leases(agent)).peekable();
+    let is_unused = relying.peek().is_none() && (has_leases || !tunnel.agents.is_empty());
+    if count.value == replicas || replicas == 0 || is_unused {
+        return None;
+    }
+    let stops_early = tunnel.agents.is_empty() || relying.any(|agent| !keeps_dialling(agent));
+    let message = format!("the server count is {}, but the replicas are {replicas}", count.value);
+    let finding = error_if(count.value < replicas && stops_early, message);
+    let finding =
+        finding.at(count.place, count.label("what agents are told")).at(place, "what runs");
+    Some(finding.with_help(format!("set --server-count={replicas}, or count servers by leases")))
+}
+
+/// The id that every replica has, if it is not one of their own.
+fn literal_id<'a>(server: &'a Proxy<'_>) -> Option<(&'a str, &'a towline_diagnostic::Place)> {
+    if let Some(id) = server.get("server-id") {
+        return Some((id.text, id.place));
+    }
+    let variable = server.container.env("PROXY_SERVER_ID").filter(|_| server.lacks("server-id"))?;
+    Some((
+        text(variable, "value").filter(|id| !id.is_empty() && !is_placeholder(id))?,
+        &variable.get("value")?.place,
+    ))
+}
+
+const SHARED_SERVER_ID: Rule = Rule {
+    id: "shared-server-id",
+    severity: Severity::Error,
+    link: Link::Backend,
+    explanation: "Agents drop a second connection to an id that they hold, so each server needs a \
+        `--server-id` of its own. By default it makes one up.",
+    symptom: "all API servers but one answer `No agent available`",
+    check: Check::Server(shared_server_id),
+};
+
+fn shared_server_id(server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
+    let (id, place) = literal_id(server)?;
+    let is_daemon_set = server.item.kind() == "DaemonSet";
+    // Each node has its own copy of a static pod's file.
+    let is_repeated = server.replicas().is_some() || is_daemon_set;
+    (is_repeated && (tunnel.server_count()? > 1 || is_daemon_set)).then(|| {
+        error_if(tunnel.server_count() > Some(1), format!("every server has the id {id}"))
+            .at(place, "")
+            .at(
+                server.replicas().map_or(server.item.object.place(), |(_, place)| place),
+                "several servers",
+            )
+            .with_help("remove the id, or set it to $(POD_NAME) from metadata.name")
+    })
+}
+
+const SYNC_FOREVER: Rule = Rule {
+    id: "sync-forever",
+    severity: Severity::Warning,
+    link: Link::Backend,
+    explanation: "Without `--sync-forever` an agent stops dialling at the count that it last heard, and misses \
+        servers that are added or replaced.",
+    symptom: "after a rollout or a change of scale, some API servers answer `No agent available` until the \
+        agents restart",
+    check: Check::Pair(sync_forever),
+};
+
+fn sync_forever(agent: &Proxy<'_>, server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
+    let count = server
+        .number("server-count")
+        .filter(|it| it.value > 1 && tunnel.server_count() == Some(it.value))?;
+    let has_flag =
+        agent.release.is_none_or(|release| release.flag(Program::Agent, "sync-forever").is_some());
+    (!keeps_dialling(agent) && !counts_leases(agent)).then(|| {
+        Diagnostic::warning(format!(
+            "the agent stops dialling once it holds {} servers",
+            count.value
+        ))
+        .at(agent.place(), "has no --sync-forever")
+        .at(count.place, "")
+        .with_help(if has_flag {
+            "add --sync-forever"
+        } else {
+            "use v0.0.27 or later, and add --sync-forever"
+        })
+    })
+}
+
+const SINGLE_SERVER_ADDRESS: Rule = Rule {
+    id: "single-server-address",
+    severity: Severity::Warning,
+    link: Link::Backend,
+    explanation: "With several servers, the agents' host must spread connections over all of them. The address \
+        of one node does not.",
+    symptom: "the agent logs `duplicate server`, and the other API servers answer `No agent available`",
+    check: Check::Pair(single_server_address),
+};
+
+fn single_server_address(agent: &Proxy<'_>, server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
+    let (host, count) =
+        (agent.get("proxy-server-host")?, tunnel.server_count().filter(|count| *count > 1)?);
+    let place = server.replicas().map_or(server.number("server-count")?.place, |(_, place)| place);
+    tunnel.dials_node(agent).then(|| {
+        Diagnostic::warning(format!(
+            "{} is the address of one node, but there are {count} servers",
+            host.text
+        ))
+        .at(host.place, "")
+        .at(place, "")
+        .with_help("dial a load balancer in front of all control-plane nodes")
+    })
+}
+
+const LEASE_MISMATCH: Rule = Rule {
+    id: "lease-mismatch",
+    severity: Severity::Error,
+    link: Link::Backend,
+    explanation: "An agent with `--count-server-leases` needs servers with `--enable-lease-controller`, and \
+        the same `--lease-namespace` and `--lease-label`. Finding no lease, it assumes one server.",
+    symptom: "the agent logs `No valid leases found`, and all API servers but one answer `No agent available`",
+    check: Check::Pair(lease_mismatch),
+};
+
+fn lease_mismatch(agent: &Proxy<'_>, server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
+    let counting = agent.enabled("count-server-leases")?;
+    let is_told_count = agent.get("server-count-source").is_some_and(|it| it.text == "max")
+        && server.number("server-count").map(|it| it.value) == tunnel.server_count();
+    let is_proven = tunnel.server_count() > Some(1) && !keeps_dialling(agent) && !is_told_count;
+    if let Some(off) = server.disabled("enable-lease-controller") {
+        let finding =
+            error_if(is_proven, "the agent counts leases, but the server holds none".to_owned());
+        let finding = finding
+            .at(counting.place, "")
+            .at(off.place, off.label("--enable-lease-controller is off"));
+        return Some(finding.with_help("add --enable-lease-controller to the server"));
+    }
+    ["lease-namespace", "lease-label"].into_iter().find_map(|flag| {
+        let (ours, theirs) = (agent.get(flag)?, server.get(flag)?);
+        let is_among_theirs =
+            |pair: &str| theirs.text.split(',').any(|other| other.trim() == pair.trim());
+        (!ours.text.split(',').all(is_among_theirs)).then(|| {
+            error_if(
+                is_proven,
+                format!(
+                    "the agent's --{flag} is {}, but the server's is {}",
+                    ours.text, theirs.text
+                ),
+            )
+            .at(ours.place, ours.label("looked for"))
+            .at(theirs.place, theirs.label("written"))
+            .with_help(format!("give both the same --{flag}"))
+        })
+    })
+}
+
+const LEASES_NEED_TOKENS: Rule = Rule {
+    id: "leases-need-tokens",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "In v0.31.0 to v0.31.3 and in v0.32.0, the server builds the client for its leases only with \
+        token authentication.",
+    symptom: "the server panics at start, or refuses `--kubeconfig`",
+    check: Check::Server(leases_need_tokens),
+};
+
+fn leases_need_tokens(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let leases = server
+        .enabled("enable-lease-controller")
+        .filter(|_| server.required_auth() == Some(Auth::MutualTls))?;
+    let release = server
+        .release
+        .filter(|it| it.has(Feature::Leases) && !it.has(Feature::KubeconfigWithoutTokens))?;
+    let finding =
+        Diagnostic::error(format!("proxy-server {release} cannot hold leases with mutual TLS"));
+    let finding = finding.at(leases.place, "").at(server.image_place(), "the release");
+    Some(finding.with_help(format!(
+        "use {}",
+        release.nearest(|it| it.has(Feature::KubeconfigWithoutTokens))?
+    )))
+}
+
+const LEASE_NAME: Rule = Rule {
+    id: "lease-name",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "A server's lease is named after its id, so the id may hold only lower-case letters, digits, \
+        `-` and `.`.",
+    symptom: "the server logs `Failed to ensure lease exists`, and agents do not count it",
+    check: Check::Server(lease_name),
+};
+
+fn lease_name(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let ((id, place), leases) = (literal_id(server)?, server.enabled("enable-lease-controller")?);
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c);
+    (!id.chars().all(is_allowed) || id.ends_with(['-', '.'])).then(|| {
+        Diagnostic::error(format!("the server id {id:?} cannot be part of a lease's name"))
+            .at(place, "")
+            .at(leases.place, "")
+            .with_help("remove the id, or set it to $(POD_NAME) from metadata.name")
+    })
+}

@@ -1,0 +1,219 @@
+//! The Services in front of the server.
+
+use towline_diagnostic::{Diagnostic, Severity};
+
+use super::{Check, Found, Link, NO_AGENT, Rule, ports};
+use crate::model::{NODE_PORTS, Proxy, Service, ServicePort, Tunnel, is_true, number};
+
+pub(super) const RULES: &[Rule] = &[
+    SERVICE_TARGET_PORT,
+    SERVICE_SELECTOR,
+    NODE_PORT_RANGE,
+    READINESS_DEADLOCK,
+    NOT_READY_ADDRESSES,
+];
+
+/// Whether a port is there for the agents, as far as its names and numbers say.
+fn is_meant_for_agents(port: ServicePort<'_>, agent_port: i64) -> bool {
+    let says = |name: &str, words: &[&str]| words.iter().any(|word| name.contains(word));
+    let is_named = says(port.name(), &["konnectivity", "agent", "tunnel"])
+        || port.service.ports().count() == 1
+            && says(port.service.item.object.name(), &["konnectivity", "tunnel", "proxy-server"]);
+    let has_other_use = [port.name(), port.service.item.object.name()]
+        .iter()
+        .any(|name| says(name, &["metric", "health", "admin", "local", "frontend"]));
+    port.port() == Some(agent_port) || is_named && !has_other_use
+}
+
+const SERVICE_TARGET_PORT: Rule = Rule {
+    id: "service-target-port",
+    severity: Severity::Error,
+    link: Link::Service,
+    explanation: "The port of the Service that agents dial has the server's `--agent-port` as its \
+        `targetPort`.",
+    symptom: NO_AGENT,
+    check: Check::Server(service_target_port),
+};
+
+fn service_target_port<'a>(server: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Found {
+    let own = server.number("agent-port")?;
+    let mapping = tunnel.services.iter().filter(|it| !it.is_headless()).flat_map(|it| it.ports());
+    let astray: Vec<_> = mapping
+        .filter(|it| !it.has_placeholder() && it.target(server.pod()) != Some(own.value))
+        .collect();
+    let dialled = tunnel.agents.iter().find_map(|agent| {
+        let (service, port) =
+            (tunnel.dialled_service(agent)?, agent.number("proxy-server-port")?.value);
+        let is_dialled =
+            |it: &&ServicePort<'_>| std::ptr::eq(it.service.item, service.item) && it.offers(port);
+        astray.iter().find(is_dialled)
+    });
+    let port = dialled.or_else(|| {
+        let frontend = server.number("server-port").map(|port| port.value);
+        let in_use: Vec<_> = ports::ports_of_neighbours(server, tunnel)
+            .iter()
+            .map(|it| it.0)
+            .chain(frontend)
+            .collect();
+        let for_api_server: Vec<_> =
+            tunnel.frontends().iter().filter_map(|it| it.selection.address()?.0.port).collect();
+        let is_idle = |it: &ServicePort<'_>| {
+            it.target(server.pod()).is_none_or(|target| !in_use.contains(&target))
+                && !for_api_server.iter().any(|port| it.offers(*port))
+        };
+        let is_declared = |it: &ServicePort<'_>| {
+            let mut declared =
+                server.container.ports().iter().filter_map(|it| number(it.get("containerPort")?));
+            declared.any(|port| {
+                it.target(server.pod()) == Some(port)
+                    && server.ports().all(|(_, it)| it.value != port)
+            })
+        };
+        let has_no_way = tunnel.ports_to("agent-port").is_empty();
+        astray.iter().find(|it| {
+            has_no_way && is_idle(it) && (is_meant_for_agents(**it, own.value) || is_declared(it))
+        })
+    })?;
+    let finding = Diagnostic::error(format!(
+        "{} does not lead to the server's agent port",
+        port.service.item.object
+    ));
+    let finding =
+        finding.at(port.place("targetPort"), "").at(own.place, own.label("the agent port"));
+    Some(finding.with_help(match port.target(server.pod()) {
+        Some(_) => format!(
+            "set `targetPort: {}`, or have the agents dial a port that leads there",
+            own.value
+        ),
+        None => {
+            format!("set `targetPort: {}`: no container declares a port of that name", own.value)
+        }
+    }))
+}
+
+const SERVICE_SELECTOR: Rule = Rule {
+    id: "service-selector",
+    severity: Severity::Error,
+    link: Link::Service,
+    explanation: "The Service that agents or the API server dial selects the server's pods.",
+    symptom: "the Service has no endpoints, so connections are refused",
+    check: Check::Server(service_selector),
+};
+
+fn service_selector<'a>(server: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Found {
+    let own = server.number("agent-port")?.value;
+    let for_agents = tunnel.agents.iter().filter_map(|agent| tunnel.dialled_service(agent));
+    let frontends = tunnel.frontends();
+    let dialled = for_agents.chain(frontends.iter().filter_map(|it| it.service(tunnel)));
+    let is_meant = |it: ServicePort<'_>| it.target(server.pod()) == Some(own);
+    let has_no_way = tunnel.ports_to("agent-port").is_empty();
+    let idle =
+        tunnel.stray_services.iter().copied().filter(|it| has_no_way && it.ports().any(is_meant));
+    // One that selects another workload leads to a proxy in front of the server.
+    let selects_nothing = |service: &Service<'a>| !tunnel.parts.files.has_pod_for(*service);
+    let (service, label) = dialled.chain(idle).find_map(|service| {
+        Some((service, service.first_unmet_label(server.pod())?))
+            .filter(|_| selects_nothing(&service))
+    })?;
+    let labels = server.pod().template.at(&["metadata"]).and_then(|it| it.entry("labels"));
+    let own_label = labels.map(|it| it.value.entry(&label.key).unwrap_or(it));
+    let finding =
+        Diagnostic::error(format!("{} does not select the server's pods", service.item.object));
+    let finding = finding
+        .at(&label.value.place, "selected")
+        .at(own_label.map_or(server.place(), |it| &it.key_place), "");
+    Some(
+        finding.with_help(format!(
+            "make the label {} of the selector and of the pod agree",
+            label.key
+        )),
+    )
+}
+
+const NODE_PORT_RANGE: Rule = Rule {
+    id: "node-port-range",
+    severity: Severity::Error,
+    link: Link::Service,
+    explanation: "A `nodePort` lies in 30000..32767, unless the cluster that holds the Service has another \
+        `--service-node-port-range`.",
+    symptom: "the Service is refused with `provided port is not in the valid range`",
+    check: Check::Server(node_port_range),
+};
+
+fn node_port_range(_: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
+    let is_accepted =
+        |port: &ServicePort<'_>| port.service.item.object.at(&["metadata", "uid"]).is_some();
+    tunnel.ports_to("agent-port").into_iter().filter(|port| !is_accepted(port)).find_map(|port| {
+        let number = port.node_port().filter(|number| !NODE_PORTS.contains(number))?;
+        let finding = Diagnostic::error(format!("the node port {number} is outside 30000..32767"));
+        Some(
+            finding
+                .at(port.place("nodePort"), "")
+                .with_help("choose one in that range; the server's own port may stay"),
+        )
+    })
+}
+
+const READINESS_DEADLOCK: Rule = Rule {
+    id: "readiness-deadlock",
+    severity: Severity::Error,
+    link: Link::Service,
+    explanation: "The server's `/readyz` fails until an agent connects, and agents cannot reach a pod that is \
+        not ready. In a sidecar it keeps kube-apiserver unready too. As a liveness or startup probe it \
+        restarts a server that only waits.",
+    symptom: "the pod never becomes ready, and no agent connects",
+    check: Check::Server(readiness_deadlock),
+};
+
+fn readiness_deadlock(server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
+    let probes = ["readinessProbe", "startupProbe", "livenessProbe"];
+    let (probe, path) =
+        probes.into_iter().find_map(|it| Some((it, ports::readiness_path(server, it)?)))?;
+    let leading = tunnel.ports_to("agent-port");
+    let is_published =
+        leading.iter().any(|it| is_true(it.service.spec, &["publishNotReadyAddresses"]));
+    let is_behind_service =
+        !is_published && (!leading.is_empty() || !server.pod().uses_host_network());
+    let is_sidecar = tunnel.sidecar_of().is_some();
+    let is_deadlock = probe != "livenessProbe" && (is_sidecar || is_behind_service);
+    if probe == "readinessProbe" && !is_deadlock {
+        return None;
+    }
+    let is_proven = is_deadlock && (is_sidecar || !leading.is_empty());
+    let finding = super::error_if(
+        is_proven,
+        format!("the server's {probe} fails until an agent has connected"),
+    );
+    let finding = finding.at(&path.place, "");
+    let finding = match leading.first().filter(|_| is_deadlock && !is_published) {
+        Some(port) => {
+            finding.at(port.service.item.object.place(), "leads agents only to ready pods")
+        }
+        None => finding,
+    };
+    Some(finding.with_help("probe /healthz instead"))
+}
+
+const NOT_READY_ADDRESSES: Rule = Rule {
+    id: "not-ready-addresses",
+    severity: Severity::Warning,
+    link: Link::Service,
+    explanation: "A sidecar is ready only when kube-apiserver is, and that may need the tunnel first. So the \
+        agents' Service, best one apart from the API's, has `publishNotReadyAddresses: true`.",
+    symptom: "a rolling update of the API server hangs: the new pod gets no agent, and never becomes ready",
+    check: Check::Server(not_ready_addresses),
+};
+
+fn not_ready_addresses(_: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
+    let (api_server, leading) = (tunnel.sidecar_of()?, tunnel.ports_to("agent-port"));
+    let is_published =
+        leading.iter().any(|it| is_true(it.service.spec, &["publishNotReadyAddresses"]));
+    let service = &leading.first().filter(|_| !is_published)?.service.item.object;
+    let finding =
+        Diagnostic::warning(format!("{service} leads agents only to API servers that are ready"));
+    let finding =
+        finding.at(service.place(), "").at(api_server.place(), "shares its pod with the server");
+    Some(
+        finding.with_help("set `publishNotReadyAddresses: true` on a Service for the agents alone"),
+    )
+}

@@ -1,0 +1,318 @@
+//! The Unix socket between API server and server.
+
+use towline_diagnostic::{Diagnostic, Severity};
+use towline_konnectivity::release::{Program, v};
+use towline_manifest::{Backing, Container, Mounted, Role};
+use towline_yaml::Node;
+
+use super::{Check, Found, Link, Rule, error_if};
+use crate::model::{Frontend, Proxy, Tunnel, User, is_placeholder, number, text};
+
+/// What Linux leaves for a path in `sockaddr_un`.
+const MAX_SOCKET_PATH: usize = 107;
+
+pub(super) const RULES: &[Rule] = &[
+    SOCKET_WITH_TCP_FLAGS,
+    SOCKET_MISMATCH,
+    SOCKET_NOT_SHARED,
+    SOCKET_FOLDER,
+    SOCKET_PERMISSION,
+    SOCKET_PATH_TOO_LONG,
+    STALE_SOCKET,
+];
+
+const SOCKET_WITH_TCP_FLAGS: Rule = Rule {
+    id: "socket-with-tcp-flags",
+    severity: Severity::Error,
+    link: Link::Server,
+    explanation: "With `--uds-name` the server needs `--server-port=0`, and takes no `--server-cert`, \
+        `--server-key` or `--server-ca-cert`.",
+    symptom: "the server exits at start with `should be set to 0` or `should not be set for UDS`",
+    check: Check::Server(socket_with_tcp_flags),
+};
+
+fn socket_with_tcp_flags(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let socket = server.given("uds-name")?;
+    if let Some(port) = server.number("server-port").filter(|port| port.value != 0) {
+        let finding = Diagnostic::error("a server on a socket needs --server-port=0");
+        let finding = finding.at(port.place, port.label("its TCP port")).at(socket.place(), "");
+        return Some(finding.with_help("set --server-port=0"));
+    }
+    let flag = ["server-cert", "server-key", "server-ca-cert"]
+        .into_iter()
+        .find_map(|it| server.given(it))?;
+    let finding = Diagnostic::error(format!("a server on a socket takes no --{}", flag.name));
+    Some(
+        finding
+            .at(flag.place(), "")
+            .at(socket.place(), "")
+            .with_help("remove the flags of the TCP frontend"),
+    )
+}
+
+/// Where a path lies, in terms that two containers can compare.
+#[derive(PartialEq)]
+enum Spot<'a> {
+    Node(String),
+    Volume(&'a str, String),
+}
+
+/// `None` for a path that is private to its container.
+fn spot<'a>(container: Container<'a>, path: &str) -> Option<Spot<'a>> {
+    let mounted = container.resolve(path)?;
+    Some(match mounted.backing() {
+        Backing::Host(path) => Spot::Node(path),
+        _ => Spot::Volume(mounted.volume_name, mounted.path),
+    })
+}
+
+fn mount_place<'a>(mounted: &Mounted<'a>, key: &str) -> &'a towline_diagnostic::Place {
+    &mounted.mount.get(key).unwrap_or(mounted.mount).place
+}
+
+const SOCKET_MISMATCH: Rule = Rule {
+    id: "socket-mismatch",
+    severity: Severity::Error,
+    link: Link::Frontend,
+    explanation: "`udsName` and `--uds-name` must be one file: the same path within the same volume, or on the \
+        node. The paths inside the two containers may differ.",
+    symptom: "`kubectl logs` hangs for 30 s and fails with `dial unix: no such file or directory`, while every \
+        probe is green",
+    check: Check::Frontend(socket_mismatch),
+};
+
+fn socket_mismatch(frontend: &Frontend<'_>, _: &Tunnel<'_>) -> Found {
+    let ((path, place), server) = (frontend.selection.socket()?, frontend.server);
+    let own = server.get("uds-name")?;
+    let theirs = spot(server.container, own.text);
+    let dialled = frontend.api_server.map(|it| spot(it.container(), path));
+    let is_same = match (&dialled, &theirs) {
+        (Some(Some(dialled)), Some(theirs)) => dialled == theirs,
+        _ => path == own.text || theirs == Some(Spot::Node(path.to_owned())),
+    };
+    // With equal paths the mounts are at fault, which is another rule.
+    if is_same || path == own.text {
+        return None;
+    }
+    // An API server that is not in the input may mount the socket's folder anywhere.
+    let is_proven = dialled.is_some() || !is_mounted_elsewhere(path, own.text);
+    let finding = error_if(
+        is_proven,
+        format!("the API server dials {path}, but the server's socket is {}", own.text),
+    );
+    let finding = finding.at(place, "dialled").at(own.place, "listened on");
+    Some(finding.with_help(
+        "give udsName and --uds-name the same path, on a volume that both containers mount",
+    ))
+}
+
+fn is_mounted_elsewhere(dialled: &str, own: &str) -> bool {
+    crate::model::file_name(dialled) == crate::model::file_name(own)
+}
+
+const SOCKET_NOT_SHARED: Rule = Rule {
+    id: "socket-not-shared",
+    severity: Severity::Error,
+    link: Link::Frontend,
+    explanation: "Both containers mount the socket's folder from one volume of their pod, or from one folder \
+        of the node.",
+    symptom: "`kubectl logs` hangs for 30 s and fails with `dial unix: no such file or directory`, while every \
+        probe is green",
+    check: Check::Frontend(socket_not_shared),
+};
+
+fn socket_not_shared(frontend: &Frontend<'_>, _: &Tunnel<'_>) -> Found {
+    let ((path, place), server, api_server) =
+        (frontend.selection.socket()?, frontend.server, frontend.api_server?);
+    server.get("uds-name").filter(|own| own.text == path && !path.starts_with('@'))?;
+    let (container, theirs) = (api_server.container(), server.container.resolve(path)?);
+    let finding =
+        Diagnostic::error(format!("the API server does not see the server's socket {path}"));
+    let is_open = |mount: &Node| text(mount, "mountPath").is_none();
+    let finding = match container.resolve(path) {
+        None if container.mounts().iter().any(is_open) => return None,
+        None => finding.at(api_server.place(), "mounts nothing there").at(place, ""),
+        Some(ours) => {
+            let spots = [container, server.container].map(|it| spot(it, path));
+            let can_share =
+                api_server.shares_pod_with(server) || matches!(spots[0], Some(Spot::Node(_)));
+            let is_open = spots
+                .iter()
+                .flatten()
+                .any(|(Spot::Node(it) | Spot::Volume(_, it))| is_placeholder(it));
+            let is_claim = matches!(theirs.backing(), Backing::Unknown);
+            if spots[0] == spots[1] && (can_share || is_claim) || is_open || theirs.volume.is_none()
+            {
+                return None;
+            }
+            finding.at(mount_place(&ours, "name"), "the API server finds this there")
+        }
+    };
+    let finding = finding.at(mount_place(&theirs, "name"), "the server's socket is on this volume");
+    Some(finding.with_help(
+        "mount the same emptyDir in both containers, or in separate pods the same hostPath",
+    ))
+}
+
+const SOCKET_FOLDER: Rule = Rule {
+    id: "socket-folder",
+    severity: Severity::Error,
+    link: Link::Frontend,
+    explanation: "The server does not create the socket's folder, and must be able to write in it. A \
+        `hostPath` that the kubelet creates belongs to root, and the upstream images are not root from v0.29.5 \
+        on.",
+    symptom: "the server exits with `failed to listen(unix)`",
+    check: Check::Server(socket_folder),
+};
+
+fn socket_folder(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let socket = server.get("uds-name").filter(|it| !it.text.starts_with('@'))?;
+    let finding = |is_proven| {
+        error_if(is_proven, format!("the server cannot create its socket {}", socket.text))
+    };
+    let Some(mounted) = server.container.resolve(socket.text) else {
+        server
+            .container
+            .mounts()
+            .iter()
+            .try_for_each(|mount| text(mount, "mountPath").map(drop))?;
+        let finding = Diagnostic::error(format!("the socket {} is on no volume", socket.text));
+        let finding = finding.at(socket.place, "").at(server.place(), "mounts nothing there");
+        return Some(
+            finding.with_help("mount a volume at the socket's folder, here and in the API server"),
+        );
+    };
+    let is_prepared = server.pod().containers().any(|it| {
+        it.role() == Role::Init
+            && it.mounts().iter().any(|mount| text(mount, "name") == Some(mounted.volume_name))
+    });
+    let (key, fault, help) = match mounted.backing() {
+        _ if mounted.volume.is_none() => {
+            ("name", "the pod has no volume of this name", "add the volume, as an emptyDir")
+        }
+        _ if mounted.is_read_only() => ("readOnly", "the mount is read-only", "remove `readOnly`"),
+        Backing::ConfigMap { .. } | Backing::Secret { .. } | Backing::Absent => {
+            ("name", "such a volume is always read-only", "put the socket on an emptyDir")
+        }
+        Backing::EmptyDir if !is_prepared && is_nested(&mounted) => {
+            ("mountPath", "an emptyDir has no folders", "put the socket at the top of the volume")
+        }
+        Backing::Host(_) if !is_prepared => {
+            let user = User::of_proxy(server).filter(|user| user.uid != 0)?;
+            // Whoever chose a user, or made the folder beforehand, may well have given it to that user.
+            let is_roots =
+                text(mounted.volume?.get("hostPath")?, "type") == Some("DirectoryOrCreate");
+            let finding = finding(is_roots && !user.is_chosen)
+                .at(user.place, format!("runs as user {}", user.uid));
+            let finding = finding.at(
+                &mounted.volume?.get("hostPath")?.place,
+                "the kubelet makes such a folder for root",
+            );
+            return Some(
+                finding.with_help("set `runAsUser: 0`, or give the folder to that user beforehand"),
+            );
+        }
+        _ => return None,
+    };
+    Some(finding(true).at(mount_place(&mounted, key), fault).at(socket.place, "").with_help(help))
+}
+
+fn is_nested(mounted: &Mounted<'_>) -> bool {
+    mounted.path.contains('/')
+        && ["subPath", "subPathExpr"].iter().all(|key| mounted.mount.get(key).is_none())
+}
+
+const SOCKET_PERMISSION: Rule = Rule {
+    id: "socket-permission",
+    severity: Severity::Error,
+    link: Link::Frontend,
+    explanation: "The socket has mode 0770 and belongs to the server's user and group. kube-apiserver must be \
+        that user, be in that group, or be root with `DAC_OVERRIDE`.",
+    symptom: "`kubectl logs` hangs for 30 s and fails with `dial unix: permission denied`, while every probe \
+        is green",
+    check: Check::Frontend(socket_permission),
+};
+
+fn socket_permission(frontend: &Frontend<'_>, _: &Tunnel<'_>) -> Found {
+    let server = frontend.server;
+    frontend
+        .selection
+        .socket()
+        .filter(|_| server.release.is_none_or(|release| release >= v(0, 13)))?;
+    let (client, owner) = (User::of_api_server(frontend.api_server?)?, User::of_proxy(server)?);
+    // With an fsGroup the kubelet marks a pod's own volumes so that new files take that group.
+    let is_on_node = matches!(
+        server.container.resolve(server.get("uds-name")?.text)?.backing(),
+        Backing::Host(_)
+    );
+    let group = server
+        .container
+        .identity()
+        .fs_group
+        .filter(|_| !is_on_node)
+        .map_or(Some(owner.gid), number)?;
+    let may_connect =
+        client.ignores_permissions || client.uid == owner.uid || client.groups.contains(&group);
+    let who = if client.uid == 0 {
+        "root without DAC_OVERRIDE".to_owned()
+    } else {
+        format!("user {}", client.uid)
+    };
+    (!may_connect).then(|| {
+        Diagnostic::error(format!(
+            "the API server may not open a socket that belongs to {}:{group}",
+            owner.uid
+        ))
+        .at(client.place, format!("the API server is {who}"))
+        .at(owner.place, format!("the server is user {}", owner.uid))
+        .with_help(format!(
+            "add {group} to the supplementalGroups of the API server's pod, or run both as one user"
+        ))
+    })
+}
+
+const SOCKET_PATH_TOO_LONG: Rule = Rule {
+    id: "socket-path-too-long",
+    severity: Severity::Error,
+    link: Link::Frontend,
+    explanation: "Linux limits the path of a socket to 107 bytes.",
+    symptom: "the server exits with `bind: invalid argument`",
+    check: Check::Server(socket_path_too_long),
+};
+
+fn socket_path_too_long(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let socket = server.get("uds-name").filter(|socket| socket.text.len() > MAX_SOCKET_PATH)?;
+    let finding = Diagnostic::error(format!("the socket's path has {} bytes", socket.text.len()));
+    Some(
+        finding
+            .at(socket.place, "")
+            .with_help(format!("shorten it to {MAX_SOCKET_PATH}, here and in the egress file")),
+    )
+}
+
+const STALE_SOCKET: Rule = Rule {
+    id: "stale-socket",
+    severity: Severity::Warning,
+    link: Link::Server,
+    explanation: "A server that is killed leaves its socket behind. `--delete-existing-uds-file` removes it at \
+        the next start, and is off by default before v0.1.4.",
+    symptom: "after one crash the server never starts again: `address already in use`",
+    check: Check::Server(stale_socket),
+};
+
+fn stale_socket(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    const FLAG: &str = "delete-existing-uds-file";
+    let (socket, switch) = (server.given("uds-name")?, server.disabled(FLAG)?);
+    let place = if switch.is_given { switch.place } else { server.image_place() };
+    let has_flag =
+        server.release.is_none_or(|release| release.flag(Program::Server, FLAG).is_some());
+    let help =
+        format!("{}set --{FLAG}=true", if has_flag { "" } else { "use a newer release, and " });
+    let finding = Diagnostic::warning("the server does not remove a socket that is left over");
+    Some(
+        finding
+            .at(socket.place(), "")
+            .at(place, switch.label(&format!("--{FLAG} is off")))
+            .with_help(help),
+    )
+}
