@@ -13,6 +13,7 @@ mod layout;
 mod manifest;
 mod parallel;
 mod plan;
+pub mod plugin;
 mod registry;
 mod serve;
 mod store;

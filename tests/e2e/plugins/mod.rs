@@ -1,1 +1,4 @@
-//! The WebAssembly module inside Helm and kustomize.
+//! towline inside Helm and kustomize, and Helm's provenance files.
+
+mod keys;
+mod provenance;

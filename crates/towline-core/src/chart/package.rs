@@ -13,15 +13,15 @@ use crate::{Access, Host, OutputFile, Response};
 #[derive(Clone, Debug, clap::Args)]
 #[command(args_override_self = true)]
 pub struct PackageArgs {
-    /// The folder of a chart
+    /// The folder of a chart, or of a Helm plugin
     #[arg(value_name = "CHART", required = true)]
-    charts: Vec<PathBuf>,
+    pub charts: Vec<PathBuf>,
     /// The folder to write into
     #[arg(short, long, value_name = "DIR", default_value = ".")]
     pub destination: PathBuf,
     /// Replace the version of Chart.yaml
     #[arg(long)]
-    version: Option<String>,
+    pub version: Option<String>,
     /// Replace the appVersion of Chart.yaml
     #[arg(long, value_name = "VERSION")]
     app_version: Option<String>,

@@ -1,5 +1,10 @@
-//! Commands that another program calls.
+//! Commands that Helm and kustomize call, and what it takes to publish a Helm plugin.
 
+mod plugin;
+mod signing;
+
+pub(super) use plugin::Plugin;
+pub(super) use signing::SignArgs;
 use towline_core::Response;
 use towline_diagnostic::Result;
 

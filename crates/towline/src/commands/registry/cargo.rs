@@ -10,6 +10,7 @@ use towline_diagnostic::Result;
 use towline_oci::Layout;
 use towline_oci::chart::{self, Stored};
 
+use crate::commands::hosts::Plugin;
 use crate::files::io_error;
 use crate::host::NativeHost;
 
@@ -47,7 +48,10 @@ impl Cargo {
             Self::Layout(path) => Layout::open(path),
             Self::Chart(path) => {
                 let layout = Layout::in_memory(path.display().to_string());
-                packaged(path)?.1.store(&layout, source_date_epoch()?)?;
+                match Plugin::at(path, source_date_epoch()?)? {
+                    Some(plugin) => plugin.store(&layout, path)?,
+                    None => drop(packaged(path)?.1.store(&layout, source_date_epoch()?)?),
+                }
                 Ok(layout)
             }
         }

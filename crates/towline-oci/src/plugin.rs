@@ -1,0 +1,37 @@
+//! A Helm plugin as an OCI artifact.
+
+use bytes::Bytes;
+use oci_client::annotations::ORG_OPENCONTAINERS_IMAGE_TITLE as TITLE;
+use oci_client::manifest::IMAGE_LAYER_MEDIA_TYPE as LAYER;
+use towline_diagnostic::{Diagnostic, Result};
+use towline_images::{is_repository, is_tag};
+
+use crate::chart::Stored;
+use crate::manifest::Manifest;
+use crate::{Layout, Name};
+
+const ARTIFACT_TYPE: &str = "application/vnd.helm.plugin.v1+json";
+const EMPTY_CONFIG: &str = "application/vnd.oci.empty.v1+json";
+
+/// Puts a plugin into a layout as NAME:VERSION. Helm finds the layers by their titles.
+pub fn store(
+    layout: &Layout,
+    (name, version): (&str, &str),
+    archive: Vec<u8>,
+    provenance: Option<Vec<u8>>,
+) -> Result<Stored> {
+    let title = format!("{name}-{version}.tgz");
+    let name = Name::new(name, version.replace('+', "_"));
+    if !is_repository(&name.repository) || !is_tag(&name.tag) {
+        return Err(Diagnostic::error(format!("a registry cannot hold the plugin {title}"))
+            .with_help("in plugin.yaml, use a name in lower case and a semantic version"));
+    }
+    let mut layers = vec![layout.add(LAYER, archive.into())?.annotated(TITLE, &title)];
+    if let Some(provenance) = provenance {
+        layers.push(layout.add(LAYER, provenance.into())?.annotated(TITLE, title + ".prov"));
+    }
+    let config = layout.add(EMPTY_CONFIG, Bytes::from_static(b"{}"))?;
+    let artifact_type = Some(ARTIFACT_TYPE.to_owned());
+    let manifest = Manifest { artifact_type, ..Manifest::image(config, layers) };
+    Ok(Stored { manifest: layout.add_manifest(Some(&name), &manifest)?, name })
+}

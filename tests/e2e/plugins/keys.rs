@@ -1,0 +1,37 @@
+use std::path::PathBuf;
+
+use towline_testkit::{Cmd, Folder, Tool};
+
+/// A GnuPG home of its own. Needs `gpg`.
+pub(super) struct Keys(Folder);
+
+impl Keys {
+    pub(super) fn new() -> Self {
+        let folder = Folder::new();
+        // The default takes a tenth of a second of optimised code for each use of a passphrase.
+        folder.write("gpg-agent.conf", "s2k-count 65536\n");
+        Self(folder)
+    }
+
+    pub(super) fn gpg(&self, passphrase: &str) -> Cmd {
+        let gpg = Tool::GPG.cmd().env("GNUPGHOME", self.0.path());
+        gpg.words("--batch --pinentry-mode loopback --passphrase").arg(passphrase)
+    }
+
+    /// `terms` are the algorithm, the usage and the lifetime, as `--quick-generate-key` takes them.
+    pub(super) fn generate(&self, user: &str, terms: &str, passphrase: &str) {
+        self.gpg(passphrase).arg("--quick-generate-key").arg(user).words(terms).ok();
+    }
+
+    /// Runs `gpg --export` or one of its kin into a file.
+    pub(super) fn export(&self, file: &str, options: &str, passphrase: &str) -> PathBuf {
+        self.0.write(file, self.gpg(passphrase).words(options).run().exits(0).raw_stdout)
+    }
+}
+
+impl Drop for Keys {
+    fn drop(&mut self) {
+        let gpgconf = Cmd::new(Tool::GPG.path().with_file_name("gpgconf"));
+        gpgconf.env("GNUPGHOME", self.0.path()).words("--kill gpg-agent").run();
+    }
+}

@@ -1,0 +1,114 @@
+use std::path::Path;
+
+use towline_testkit::{Cmd, Folder, Registry, Tool};
+
+use super::keys::Keys;
+use crate::towline;
+
+/// With the lines that a cleartext signature has to escape or to trim.
+const CHART_YAML: &str = "\
+apiVersion: v2
+name: app
+version: 1.0.0
+keywords: [first, second]
+annotations:
+  notes: \"-----BEGIN PGP SIGNATURE-----\\n...\\n\\u00e9\\n\"
+  padded: \"ends in blanks \\t\\nFrom here\"
+";
+
+fn chart() -> Folder {
+    let folder = Folder::new();
+    folder.write("app/Chart.yaml", CHART_YAML);
+    folder
+}
+
+fn sign(folder: &Folder, keyring: &Path) -> Cmd {
+    towline().dir(folder).words("package app --sign --keyring").arg(keyring)
+}
+
+fn verify(helm: Tool, folder: &Folder, keyring: &Path) -> Cmd {
+    helm.cmd().dir(folder).words("verify app-1.0.0.tgz --keyring").arg(keyring)
+}
+
+#[test]
+#[ignore = "needs gpg, helm, helm3, registry"]
+fn helm_and_gpg_accept_a_signed_chart_and_helm_refuses_a_changed_one() {
+    let (keys, folder, registry) = (Keys::new(), chart(), Registry::start());
+    keys.generate("Ada <ada@example.com>", "rsa2048 sign never", "open sesame");
+    let secret = keys.export("secret", "--export-secret-keys", "open sesame");
+    let public = keys.export("public", "--export", "");
+
+    sign(&folder, &secret).words("--key Ada --passphrase-file -").stdin("open sesame\r\nx").ok();
+
+    keys.gpg("").arg("--verify").arg(folder.join("app-1.0.0.tgz.prov")).ok();
+    for helm in [Tool::HELM, Tool::HELM3] {
+        assert!(verify(helm, &folder, &public).ok().contains("Signed by: Ada <ada@example.com>"));
+    }
+    towline().dir(&folder).words("push app-1.0.0.tgz --plain-http").arg(registry.url("c")).ok();
+    let pull = Tool::HELM.cmd().dir(&folder).words("pull --plain-http --verify -d app --keyring");
+    pull.arg(&public).arg(registry.url("c/app:1.0.0")).env("HELM_CACHE_HOME", folder.path()).ok();
+
+    towline().dir(&folder).words("package app --app-version 2").ok();
+    assert!(verify(Tool::HELM, &folder, &public).refused().contains("sum does not match"));
+}
+
+#[test]
+#[ignore = "needs gpg, helm"]
+fn a_key_is_found_by_name_or_fingerprint_and_signs_with_its_subkey_if_it_must() {
+    let keys = Keys::new();
+    keys.generate("Team", "ed25519 cert never", "");
+    let listing = keys.gpg("").words("--list-keys --with-colons").ok();
+    let fingerprint = listing.split("fpr:").nth(1).unwrap().split(':').find(|s| !s.is_empty());
+    let fingerprint = fingerprint.unwrap();
+    keys.gpg("").arg("--quick-add-key").arg(fingerprint).words("nistp256/ecdsa sign never").ok();
+    keys.generate("Team two", "ed25519 sign never", "");
+    let secret = keys.export("secret", "--export-secret-keys --armor", "");
+    let public = keys.export("public", "--export", "");
+
+    for (key, signer) in [("Team", "Team\n"), (fingerprint, "Team\n"), ("two", "Team two\n")] {
+        let folder = chart();
+        sign(&folder, &secret).arg("--key").arg(key).ok();
+        assert!(verify(Tool::HELM, &folder, &public).ok().contains(&format!("by: {signer}")));
+    }
+}
+
+#[test]
+#[ignore = "needs gpg"]
+fn a_key_that_cannot_sign_is_refused_with_the_reason_and_nothing_is_written() {
+    let (keys, folder) = (Keys::new(), chart());
+    let in_the_past = keys.gpg("").words("--faked-system-time 20200101T000000");
+    in_the_past.words("--quick-generate-key Old ed25519 sign 1y").ok();
+    keys.generate("Certifier", "ed25519 cert never", "");
+    let plain = keys.export("plain", "--export-secret-keys", "");
+    keys.generate("Locked", "ed25519 sign never", "open sesame");
+    let locked = keys.export("locked", "--export-secret-keys Locked", "open sesame");
+    let public = keys.export("public", "--export", "");
+    let before = folder.snapshot();
+
+    for (keyring, flags, reason) in [
+        (&plain, "", "holds several secret keys"),
+        (&plain, "--key Nobody", "it holds Certifier"),
+        (&plain, "--key Old", "has expired"),
+        (&plain, "--key Certifier", "may not sign"),
+        (&locked, "", "needs a passphrase"),
+        (&locked, "--passphrase-file app/Chart.yaml", "does not open the key of Locked"),
+        (&public, "", "holds no secret key"),
+        (&public.with_file_name("pubring.kbx"), "", "keybox"),
+        (&folder.join("app/Chart.yaml"), "", "keyring"),
+    ] {
+        let refusal = sign(&folder, keyring).words(flags).refused();
+        assert!(refusal.contains(reason), "{flags}: {refusal}");
+    }
+    assert_eq!(folder.snapshot(), before);
+}
+
+#[test]
+fn a_plugin_whose_name_would_leave_the_folder_is_not_packaged() {
+    let folder = Folder::new();
+    folder.write("p/plugin.yaml", "name: ../p\nversion: 1.0.0\n");
+    let refusal = towline().dir(&folder).words("package p").refused();
+    assert!(
+        refusal.contains("no usable `name`") && refusal.contains("plugin.yaml:1:7"),
+        "{refusal}"
+    );
+}
