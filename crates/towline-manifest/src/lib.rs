@@ -3,6 +3,7 @@
 //! Objects stay untyped trees in which every value keeps its place. Internal to towline: nothing here is a stable API.
 
 mod api_server;
+mod arguments;
 mod draft;
 mod flags;
 mod image;

@@ -94,6 +94,17 @@ impl Object {
         self.at(path)?.as_str()
     }
 
+    /// Whether it was exported from an API server.
+    pub fn is_live(&self) -> bool {
+        self.text(&["metadata", "uid"]).is_some_and(|uid| !uid.is_empty())
+    }
+
+    /// Whether it is a Pod or a ReplicaSet that a workload's controller made.
+    pub fn is_made_by_workload(&self) -> bool {
+        let owners = self.at(&["metadata", "ownerReferences"]).map_or(&[][..], Node::items);
+        owners.iter().any(|owner| matches!(kind(owner), Some("Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet")))
+    }
+
     /// A short place that stands for the object in a message: its name, else its first key.
     pub fn place(&self) -> &Place {
         let first_key = || self.node().entries().first().map(|entry| &entry.key_place);
@@ -126,6 +137,13 @@ fn kind(node: &Node) -> Option<&str> {
 
 fn items(list: &Node) -> &[Node] {
     list.get("items").unwrap_or(list).items()
+}
+
+/// The same object of the same reading, not one with the same content.
+impl PartialEq for Object {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.document, &other.document) && self.path == other.path
+    }
 }
 
 /// As in `Deployment kube-system/apiserver`.

@@ -61,7 +61,12 @@ impl Reversible<'_> {
         for (index, (original, restored)) in
             original.documents.iter().zip(&restored.documents).enumerate()
         {
-            for spelling in spellings(original, restored) {
+            let found = spellings(original, restored);
+            // An edit that also removes something for good has no original to go back to.
+            if found.is_empty() || original.to_json() != restored.to_json() {
+                continue;
+            }
+            for spelling in found {
                 let in_document =
                     || objects.iter().enumerate().filter(|(_, object)| object.index == index);
                 let owner = in_document().find(|(_, object)| spelling.lies_in(&object.steps()));

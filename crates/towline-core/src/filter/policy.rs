@@ -38,7 +38,7 @@ impl PolicyOptions {
                 let message = format!("the policy holds for {workload} in every namespace");
                 let warning =
                     Diagnostic::warning(message).at(workload.place(), "this names no namespace");
-                filtered.diagnostics.push(warning.with_help("give one with --namespace"));
+                filtered.diagnostics.push(warning.with_help("give one with --in-namespace"));
             }
             all.extend(objects(&Policy { workload, namespace, version }));
         }

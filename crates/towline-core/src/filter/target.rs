@@ -15,7 +15,8 @@ pub struct Target {
     #[arg(short = 'l', long)]
     pub selector: Option<Selector>,
     /// Look only in this namespace, and at objects that name none
-    #[arg(short, long)]
+    // Not `--namespace`, which Helm keeps from its plugins.
+    #[arg(long = "in-namespace", value_name = "NAMESPACE")]
     pub namespace: Option<String>,
 }
 
@@ -44,7 +45,7 @@ impl Target {
                 .and_then(|name| nearest(name, names).filter(|near| *near != name))
             {
                 Some(near) => format!("did you mean `--name {near}`?"),
-                None => "check --name, --selector and --namespace against these".to_owned(),
+                None => "check --name, --selector and --in-namespace against these".to_owned(),
             };
             return Err(
                 pointing_at(Diagnostic::error("no workload matches"), workloads).with_help(help)
@@ -60,7 +61,7 @@ impl Target {
         let error =
             Diagnostic::error(format!("there are {} workloads to choose from", matching.len()));
         Err(pointing_at(error, matching).with_help(match self.name {
-            Some(_) => "tell them apart with `--name KIND/NAME` or --namespace",
+            Some(_) => "tell them apart with `--name KIND/NAME` or --in-namespace",
             None => "choose one with --name, or several with --selector",
         }))
     }

@@ -79,7 +79,7 @@ impl Policy<'_> {
     }
 
     pub fn exclude(&self, labels: &[NodeLabel]) -> [Value; 2] {
-        let ensured = (4..NODE_TERMS.len()).map(|depth| ensure(&NODE_TERMS[..depth], "{}"));
+        let ensured = [4, 5].into_iter().map(|depth| ensure(&NODE_TERMS[..depth], "{}"));
         let mutations: Vec<String> = ensured.chain(labels.iter().flat_map(exclusion)).collect();
         // Policies for other labels must not replace this one.
         let digest = labels
@@ -148,7 +148,7 @@ fn exclusion(label: &NodeLabel) -> [String; 3] {
         )
     };
     [
-        ensure(&NODE_TERMS, &format!("[{{'matchExpressions': [{requirement}]}}]")),
+        ensure(&NODE_TERMS[..6], &format!("{{'nodeSelectorTerms': [{{'matchExpressions': [{requirement}]}}]}}")),
         each_term(
             &format!("has(term.matchExpressions) && !term.matchExpressions.exists(e, {excludes})"),
             "matchExpressions/-",

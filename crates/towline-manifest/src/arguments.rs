@@ -1,0 +1,105 @@
+//! Changing a program's arguments, wherever they are stored. Each change needs an [`Invocation`] of the unchanged object.
+
+use std::ops::Range;
+
+use serde_json::Value;
+use towline_diagnostic::{Diagnostic, Result};
+
+use crate::{Container, Draft, Embedding, Flag, Form, Invocation, Slot, Word};
+
+impl<'a> Container<'a> {
+    /// The path to one of its fields, for a [`Draft`].
+    pub fn path_to(self, field: &'a str) -> Vec<&'a str> {
+        [self.pod.path, &["spec", self.field, self.name(), field]].concat()
+    }
+}
+
+impl Draft<'_> {
+    /// Adds an argument after the last flag.
+    pub fn add_argument(&mut self, container: Container<'_>, invocation: &Invocation, argument: &str) -> Result<()> {
+        let last = invocation.arguments.iter().take_while(|word| word.text != "--").last();
+        let Some(after) = last.or(invocation.program.as_ref()) else {
+            self.list(&container.path_to("args"))?.insert(0, argument.into());
+            return Ok(());
+        };
+        let Slot { field, index, embedding } = &after.slot;
+        let (span, separators) = match embedding {
+            Embedding::Item => {
+                self.list(&container.path_to(field))?.insert(index + 1, argument.into());
+                return Ok(());
+            }
+            Embedding::Json(_) if last.is_none() => {
+                return Err(Diagnostic::error("this command has no arguments to add a flag to")
+                    .at(&after.place, "")
+                    .with_help("give it its flags in `\"args\"` first"));
+            }
+            Embedding::Json(span) => (span, ","),
+            Embedding::Shell(span) => (span, " "),
+        };
+        let text = self.word_holder(container, after).map(|text| text.clone()).unwrap_or_default();
+        let before = &text[separator_start(&text, span.start)..span.start];
+        let separator = if last.is_some() && before.contains(separators) { before } else { separators };
+        self.splice(container, after, span.end..span.end, &format!("{separator}{}", quoted(embedding, argument)));
+        Ok(())
+    }
+
+    /// Gives a flag another value, and returns the old word as it was stored, for [`Self::restore_flag`].
+    pub fn set_flag(&mut self, container: Container<'_>, flag: &Flag, value: &str) -> String {
+        let word = if flag.form == Form::Split { value.to_owned() } else { format!("--{}={value}", flag.name) };
+        self.restore_flag(container, flag, &quoted(&flag.value_word.slot.embedding, &word))
+    }
+
+    pub fn restore_flag(&mut self, container: Container<'_>, flag: &Flag, stored: &str) -> String {
+        let word = &flag.value_word;
+        let span = match &word.slot.embedding {
+            Embedding::Item => 0..self.word_holder(container, word).map_or(0, |text| text.len()),
+            Embedding::Shell(span) | Embedding::Json(span) => span.clone(),
+        };
+        self.splice(container, word, span, stored)
+    }
+
+    pub fn remove_flag(&mut self, container: Container<'_>, flag: &Flag) {
+        let (first, last) = (&flag.word.slot, &flag.value_word.slot);
+        if let (Embedding::Shell(from) | Embedding::Json(from), Embedding::Shell(to) | Embedding::Json(to)) =
+            (&first.embedding, &last.embedding)
+        {
+            let start = self.word_holder(container, &flag.word).map_or(0, |text| separator_start(text, from.start));
+            self.splice(container, &flag.word, start..to.end, "");
+            return;
+        }
+        for slot in [Some(last).filter(|last| *last != first), Some(first)].into_iter().flatten() {
+            let mut indices = 0..;
+            self.remove_items(&container.path_to(slot.field), |_| indices.next() == Some(slot.index));
+        }
+    }
+
+    fn word_holder(&mut self, container: Container<'_>, word: &Word) -> Option<&mut String> {
+        match self.get_mut(&container.path_to(word.slot.field))?.get_mut(word.slot.index)? {
+            Value::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Returns what stood there.
+    fn splice(&mut self, container: Container<'_>, word: &Word, span: Range<usize>, new: &str) -> String {
+        let Some(text) = self.word_holder(container, word) else { return String::new() };
+        let Some(old) = text.get(span.clone()).map(str::to_owned) else { return String::new() };
+        text.replace_range(span, new);
+        old
+    }
+}
+
+/// Where the white space, the comma or the `\` before a word starts.
+fn separator_start(text: &str, word_start: usize) -> usize {
+    let before = text.get(..word_start).unwrap_or_default().trim_end_matches([' ', '\t', '\r', '\n', '\\']);
+    before.strip_suffix(',').unwrap_or(before).len()
+}
+
+fn quoted(embedding: &Embedding, word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=/.,:".contains(c));
+    match embedding {
+        Embedding::Json(_) => Value::from(word).to_string(),
+        Embedding::Shell(_) if !is_plain => format!("'{}'", word.replace('\'', r"'\''")),
+        Embedding::Shell(_) | Embedding::Item => word.to_owned(),
+    }
+}

@@ -1,0 +1,164 @@
+//! `pause`, `resume`, `exclude` and `convert` on files.
+
+use serde_json::{Value, json};
+
+use super::{NODE_AGENT, TUNNEL_AGENT, assert_says, filter, objects};
+
+const TERMS: &str = "/spec/template/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms";
+
+fn daemon_set(pod_fields: &str) -> String {
+    format!(
+        "kind: DaemonSet\nmetadata: {{name: d}}\nspec:\n  template:\n    spec:\n      containers: []\n      {pod_fields}\n"
+    )
+}
+
+fn with_terms(terms: &str) -> String {
+    daemon_set(&format!(
+        "affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {{nodeSelectorTerms: {terms}}}}}}}"
+    ))
+}
+
+#[test]
+fn pausing_twice_equals_pausing_once_and_resuming_restores_the_original_bytes() {
+    let originals = [
+        NODE_AGENT.to_owned(),
+        TUNNEL_AGENT.to_owned(),
+        TUNNEL_AGENT.replace("replicas: 3", "replicas: 0x3"),
+        TUNNEL_AGENT.replace("replicas: 3", "replicas: 0"),
+        TUNNEL_AGENT.replace("replicas: 3", "replicas:"),
+        TUNNEL_AGENT.replace("replicas: 3", "paused: true"),
+        TUNNEL_AGENT.replace("Deployment", "StatefulSet"),
+        daemon_set("nodeSelector: ~ # any"),
+        daemon_set("nodeSelector: &os {os: linux}\n      other: *os"),
+        serde_json::to_string_pretty(&json!({"kind": "List", "items": objects(NODE_AGENT)}))
+            .unwrap(),
+    ];
+    for original in originals {
+        let paused = filter("pause", &original).ok();
+        assert_ne!(paused, original);
+        assert_eq!(filter("pause", &paused).ok(), paused);
+        assert_eq!(filter("resume", &paused).ok(), original, "{paused}");
+    }
+}
+
+#[test]
+fn a_pause_made_by_hand_is_undone_in_each_of_its_forms() {
+    let (key, os) = ("{key: nowhere, operator: Exists}", "{key: os, operator: Exists}");
+    let only_os = with_terms(&format!("[{{matchExpressions: [{os}]}}]"));
+    for (paused, resumed) in [
+        (with_terms(&format!("[{{matchExpressions: [{os}, {key}]}}]")), only_os.clone()),
+        (
+            with_terms(&format!("[{{matchExpressions: [{os}]}}, {{matchExpressions: [{key}]}}]")),
+            only_os,
+        ),
+        (with_terms(&format!("[{{matchExpressions: [{key}]}}]")), daemon_set("")),
+        (daemon_set("nodeSelector: {nowhere: 'true'}"), daemon_set("")),
+    ] {
+        assert_eq!(objects(&filter("resume --key nowhere", &paused).ok()), objects(&resumed));
+        let without_key = filter("resume", &paused).run().exits(0);
+        assert_eq!(without_key.stdout, paused);
+        assert_says(&without_key.stderr, &["--key"]);
+    }
+}
+
+#[test]
+fn a_record_from_a_newer_towline_or_a_damaged_one_is_refused() {
+    let paused = filter("pause", TUNNEL_AGENT).ok();
+    assert_says(
+        &filter("resume", &paused.replace("\"version\":1", "\"version\":2")).refused(),
+        &["upgrade"],
+    );
+    assert_says(&filter("resume", &paused.replace(":3", ":x")).refused(), &["damaged"]);
+}
+
+#[test]
+fn a_target_is_needed_only_where_there_are_several() {
+    let both = format!("{NODE_AGENT}---\n{TUNNEL_AGENT}");
+    assert_says(&filter("pause", &both).refused(), &["flow-probe", "tunnel-agent", "--name"]);
+    assert_says(&filter("pause --name flow-prob", &both).refused(), &["`--name flow-probe`"]);
+    assert_says(&filter("pause --in-namespace default", &both).refused(), &["no workload matches"]);
+    assert_says(&filter("pause", "kind: Service").refused(), &["no DaemonSet"]);
+    for (choice, paused) in [
+        ("--name ds/flow-probe", [true, false]),
+        ("--selector k8s-app=tunnel-agent", [false, true]),
+        ("-l k8s-app", [true, true]),
+    ] {
+        let output = objects(&filter(&format!("pause {choice}"), &both).ok());
+        let is_paused =
+            |object: &Value| object["metadata"]["annotations"].get("towline.dev/paused").is_some();
+        assert_eq!(output.iter().map(is_paused).collect::<Vec<_>>(), paused, "{choice}");
+    }
+}
+
+#[test]
+fn excluding_adds_to_each_alternative_once_and_leaves_an_empty_one_empty() {
+    let once = filter("exclude --label pool=gpu", &with_terms("[{}, {matchFields: [f]}]")).ok();
+    let not_gpu = json!({"key": "pool", "operator": "NotIn", "values": ["gpu"]});
+    assert_eq!(
+        objects(&once)[0].pointer(TERMS).unwrap(),
+        &json!([{}, {"matchFields": ["f"], "matchExpressions": [not_gpu]}])
+    );
+    assert_eq!(filter("exclude --label pool=gpu", &once).ok(), once);
+    filter("exclude --label pool=a'b", &once).run().exits(2);
+    let nowhere =
+        filter("exclude --label pool=gpu", &daemon_set("nodeSelector: {pool: gpu}")).run().exits(0);
+    assert_says(&nowhere.stderr, &["no node"]);
+}
+
+#[test]
+fn a_field_of_the_wrong_type_is_refused_at_its_line() {
+    assert_says(
+        &filter("pause", &daemon_set("nodeSelector: linux")).refused(),
+        &["must be a map", "<stdin>:7"],
+    );
+}
+
+#[test]
+fn converting_warns_of_what_binds_a_workload_to_its_node_and_keeps_a_pause() {
+    let run = filter("convert --to deployment --replicas 5", &filter("pause", NODE_AGENT).ok())
+        .run()
+        .exits(0);
+    assert_says(&run.stderr, &["hostNetwork", "hostPath", "NoExecute"]);
+    assert!(run.stdout.starts_with("# Managed by the provider."));
+    assert_eq!(objects(&run.stdout)[0]["spec"]["replicas"], 0);
+    let spec = objects(&filter("resume", &run.stdout).ok())[0]["spec"].clone();
+    assert_eq!(spec["replicas"], 5);
+    assert_eq!(spec["template"]["spec"].get("nodeSelector"), None);
+    let apart = &spec["template"]["spec"]["affinity"]["podAntiAffinity"];
+    assert_eq!(
+        apart["requiredDuringSchedulingIgnoredDuringExecution"][0]["labelSelector"],
+        spec["selector"]
+    );
+}
+
+#[test]
+fn a_daemon_set_has_none_of_the_rules_that_spread_a_deployment() {
+    let run = filter("convert --to daemonset", TUNNEL_AGENT).run().exits(0);
+    assert!(!run.stderr.contains("warning"));
+    let spec = &objects(&run.stdout)[0]["spec"];
+    assert_eq!((spec.get("replicas"), spec["template"]["spec"].get("affinity")), (None, None));
+    assert_eq!(
+        spec["updateStrategy"]["rollingUpdate"],
+        json!({"maxSurge": 0, "maxUnavailable": 1})
+    );
+    assert_says(
+        &filter("convert --to daemonset --replicas 2", TUNNEL_AGENT).refused(),
+        &["--replicas"],
+    );
+}
+
+#[test]
+fn a_policy_says_what_its_cluster_needs() {
+    let beta = filter("pause --policy", NODE_AGENT).ok();
+    assert_says(
+        &beta,
+        &[
+            "1.34",
+            "MutatingAdmissionPolicy=true",
+            "apiVersion: admissionregistration.k8s.io/v1beta1",
+        ],
+    );
+    let stable = objects(&filter("pause --policy --kube-version v1.36.1", NODE_AGENT).ok());
+    assert_eq!(stable[1]["apiVersion"], "admissionregistration.k8s.io/v1");
+    filter("pause --policy --kube-version 1.29", NODE_AGENT).run().exits(2);
+}
