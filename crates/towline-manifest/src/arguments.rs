@@ -16,7 +16,12 @@ impl<'a> Container<'a> {
 
 impl Draft<'_> {
     /// Adds an argument after the last flag.
-    pub fn add_argument(&mut self, container: Container<'_>, invocation: &Invocation, argument: &str) -> Result<()> {
+    pub fn add_argument(
+        &mut self,
+        container: Container<'_>,
+        invocation: &Invocation,
+        argument: &str,
+    ) -> Result<()> {
         let last = invocation.arguments.iter().take_while(|word| word.text != "--").last();
         let Some(after) = last.or(invocation.program.as_ref()) else {
             self.list(&container.path_to("args"))?.insert(0, argument.into());
@@ -38,14 +43,24 @@ impl Draft<'_> {
         };
         let text = self.word_holder(container, after).map(|text| text.clone()).unwrap_or_default();
         let before = &text[separator_start(&text, span.start)..span.start];
-        let separator = if last.is_some() && before.contains(separators) { before } else { separators };
-        self.splice(container, after, span.end..span.end, &format!("{separator}{}", quoted(embedding, argument)));
+        let separator =
+            if last.is_some() && before.contains(separators) { before } else { separators };
+        self.splice(
+            container,
+            after,
+            span.end..span.end,
+            &format!("{separator}{}", quoted(embedding, argument)),
+        );
         Ok(())
     }
 
     /// Gives a flag another value, and returns the old word as it was stored, for [`Self::restore_flag`].
     pub fn set_flag(&mut self, container: Container<'_>, flag: &Flag, value: &str) -> String {
-        let word = if flag.form == Form::Split { value.to_owned() } else { format!("--{}={value}", flag.name) };
+        let word = if flag.form == Form::Split {
+            value.to_owned()
+        } else {
+            format!("--{}={value}", flag.name)
+        };
         self.restore_flag(container, flag, &quoted(&flag.value_word.slot.embedding, &word))
     }
 
@@ -60,16 +75,22 @@ impl Draft<'_> {
 
     pub fn remove_flag(&mut self, container: Container<'_>, flag: &Flag) {
         let (first, last) = (&flag.word.slot, &flag.value_word.slot);
-        if let (Embedding::Shell(from) | Embedding::Json(from), Embedding::Shell(to) | Embedding::Json(to)) =
-            (&first.embedding, &last.embedding)
+        if let (
+            Embedding::Shell(from) | Embedding::Json(from),
+            Embedding::Shell(to) | Embedding::Json(to),
+        ) = (&first.embedding, &last.embedding)
         {
-            let start = self.word_holder(container, &flag.word).map_or(0, |text| separator_start(text, from.start));
+            let start = self
+                .word_holder(container, &flag.word)
+                .map_or(0, |text| separator_start(text, from.start));
             self.splice(container, &flag.word, start..to.end, "");
             return;
         }
         for slot in [Some(last).filter(|last| *last != first), Some(first)].into_iter().flatten() {
             let mut indices = 0..;
-            self.remove_items(&container.path_to(slot.field), |_| indices.next() == Some(slot.index));
+            self.remove_items(&container.path_to(slot.field), |_| {
+                indices.next() == Some(slot.index)
+            });
         }
     }
 
@@ -81,7 +102,13 @@ impl Draft<'_> {
     }
 
     /// Returns what stood there.
-    fn splice(&mut self, container: Container<'_>, word: &Word, span: Range<usize>, new: &str) -> String {
+    fn splice(
+        &mut self,
+        container: Container<'_>,
+        word: &Word,
+        span: Range<usize>,
+        new: &str,
+    ) -> String {
         let Some(text) = self.word_holder(container, word) else { return String::new() };
         let Some(old) = text.get(span.clone()).map(str::to_owned) else { return String::new() };
         text.replace_range(span, new);
@@ -91,7 +118,8 @@ impl Draft<'_> {
 
 /// Where the white space, the comma or the `\` before a word starts.
 fn separator_start(text: &str, word_start: usize) -> usize {
-    let before = text.get(..word_start).unwrap_or_default().trim_end_matches([' ', '\t', '\r', '\n', '\\']);
+    let before =
+        text.get(..word_start).unwrap_or_default().trim_end_matches([' ', '\t', '\r', '\n', '\\']);
     before.strip_suffix(',').unwrap_or(before).len()
 }
 

@@ -102,7 +102,9 @@ impl Object {
     /// Whether it is a Pod or a ReplicaSet that a workload's controller made.
     pub fn is_made_by_workload(&self) -> bool {
         let owners = self.at(&["metadata", "ownerReferences"]).map_or(&[][..], Node::items);
-        owners.iter().any(|owner| matches!(kind(owner), Some("Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet")))
+        owners.iter().any(|owner| {
+            matches!(kind(owner), Some("Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet"))
+        })
     }
 
     /// A short place that stands for the object in a message: its name, else its first key.

@@ -6,6 +6,11 @@ use towline_diagnostic::Result;
 use crate::{Manifests, Object};
 
 impl Manifests {
+    /// Those of the changes that are to its own objects.
+    pub fn own<'a>(&self, changes: &[(&'a Object, Value)]) -> Vec<(&'a Object, Value)> {
+        changes.iter().filter(|(object, _)| object.is_in(self)).cloned().collect()
+    }
+
     /// The text in which each of these objects has its new value, and all else is as it was. Null removes an object.
     pub fn rewrite(&self, changes: &[(&Object, Value)]) -> Result<String> {
         self.rewrite_and_add(changes, &[])

@@ -32,20 +32,13 @@ impl Filtered {
         changes: &[(&Object, Value)],
         write: impl Fn(&Manifests, &[(&Object, Value)]) -> Result<String>,
     ) -> Result<Self> {
-        let texts = files.iter().map(|file| write(file, &changes_in(file, changes)));
+        let texts = files.iter().map(|file| write(file, &file.own(changes)));
         Ok(Self { texts: texts.collect::<Result<_>>()?, ..Self::default() })
     }
 
     pub(crate) fn unchanged(files: &[Manifests]) -> Result<Self> {
         Self::by(files, &[], Manifests::rewrite)
     }
-}
-
-pub(super) fn changes_in<'a>(
-    file: &Manifests,
-    changes: &[(&'a Object, Value)],
-) -> Vec<(&'a Object, Value)> {
-    changes.iter().filter(|(object, _)| object.is_in(file)).cloned().collect()
 }
 
 /// A filter with the files that it works on.
@@ -64,7 +57,7 @@ pub struct Command<F: clap::Args> {
 
 impl<F: clap::Args + Filter> Command<F> {
     pub fn run(&self, host: &dyn Host) -> Result<Response> {
-        let input = Input::read(host, &self.files, self.in_place)?;
+        let input = Input::read(host, &self.files)?.in_place(self.in_place)?;
         Ok(input.respond(self.filter.apply(&input.files)?))
     }
 }
@@ -77,19 +70,31 @@ pub(super) struct Input {
 
 impl Input {
     /// Refuses a file that does not parse: its objects could not be told from the target, nor be kept as they are.
-    pub(super) fn read(host: &dyn Host, paths: &[PathBuf], in_place: bool) -> Result<Self> {
+    pub(super) fn read(host: &dyn Host, paths: &[PathBuf]) -> Result<Self> {
         let mut paths = input::manifest_files(host, paths)?;
         let mut seen = HashSet::new();
         paths.retain(|path| seen.insert(path.strip_prefix(".").unwrap_or(path).to_owned()));
-        if in_place && paths.iter().any(|path| input::is_stdin(path)) {
-            return Err(Diagnostic::error("standard input cannot be edited in place")
-                .with_help("name the files or folders, or leave out --in-place"));
-        }
         let read = |path: &PathBuf| {
             let file = Manifests::read(&input::read_text(host, path)?);
             file.errors.first().cloned().map_or(Ok(file), Err)
         };
-        Ok(Self { files: paths.iter().map(read).collect::<Result<_>>()?, paths, in_place })
+        Ok(Self { files: paths.iter().map(read).collect::<Result<_>>()?, paths, in_place: false })
+    }
+
+    /// Takes out files that are no manifests to edit.
+    pub(super) fn take_files(&mut self, is_taken: impl Fn(&Manifests) -> bool) -> Vec<Manifests> {
+        let (taken, kept): (Vec<_>, Vec<_>) =
+            self.paths.drain(..).zip(self.files.drain(..)).partition(|(_, file)| is_taken(file));
+        (self.paths, self.files) = kept.into_iter().unzip();
+        taken.into_iter().map(|(_, file)| file).collect()
+    }
+
+    pub(super) fn in_place(self, in_place: bool) -> Result<Self> {
+        if in_place && self.paths.iter().any(|path| input::is_stdin(path)) {
+            return Err(Diagnostic::error("standard input cannot be edited in place")
+                .with_help("name the files or folders, or leave out --in-place"));
+        }
+        Ok(Self { in_place, ..self })
     }
 
     pub(super) fn respond(&self, filtered: Filtered) -> Response {

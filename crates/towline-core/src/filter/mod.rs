@@ -3,8 +3,10 @@
 //! Each is a [`Filter`] on text in memory. [`Command`] gives it files to read, and prints or writes the result.
 
 mod convert;
+mod eject;
 mod exclude;
 mod files;
+mod inject;
 mod pause;
 mod policy;
 mod resume;
@@ -13,8 +15,10 @@ mod target;
 use towline_diagnostic::Result;
 
 pub use convert::{Convert, Kind};
+pub use eject::Eject;
 pub use exclude::Exclude;
 pub use files::{Command, Filter, Filtered};
+pub use inject::{Inject, InjectCommand};
 pub use pause::Pause;
 pub use policy::PolicyOptions;
 pub use resume::Resume;
@@ -24,6 +28,12 @@ use crate::{Host, Response};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Operation {
+    /// Add a Tunnel's server to an API server's manifests
+    #[command(after_help = inject::EXAMPLES)]
+    Inject(InjectCommand),
+    /// Take out what `inject` added, and give back the original
+    #[command(after_help = eject::EXAMPLES)]
+    Eject(Command<Eject>),
     /// Stop the pods of a DaemonSet, Deployment or StatefulSet, until `resume`
     #[command(after_help = pause::EXAMPLES)]
     Pause(Command<Pause>),
@@ -41,6 +51,8 @@ pub enum Operation {
 impl Operation {
     pub(crate) fn run(self, host: &dyn Host) -> Result<Response> {
         match self {
+            Self::Inject(command) => command.run(host),
+            Self::Eject(command) => command.run(host),
             Self::Pause(command) => command.run(host),
             Self::Resume(command) => command.run(host),
             Self::Exclude(command) => command.run(host),

@@ -148,7 +148,10 @@ fn exclusion(label: &NodeLabel) -> [String; 3] {
         )
     };
     [
-        ensure(&NODE_TERMS[..6], &format!("{{'nodeSelectorTerms': [{{'matchExpressions': [{requirement}]}}]}}")),
+        ensure(
+            &NODE_TERMS[..6],
+            &format!("{{'nodeSelectorTerms': [{{'matchExpressions': [{requirement}]}}]}}"),
+        ),
         each_term(
             &format!("has(term.matchExpressions) && !term.matchExpressions.exists(e, {excludes})"),
             "matchExpressions/-",

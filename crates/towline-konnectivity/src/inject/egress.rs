@@ -1,0 +1,183 @@
+//! The egress file that the API server has, and the one that it gets.
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde_json::{Value, json};
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_manifest::{Backing, Object};
+
+use super::record::{self, Record};
+use super::{Injection, may_share_namespace};
+use crate::Server;
+
+const KIND: &str = "EgressSelectorConfiguration";
+
+pub(super) struct Egress {
+    pub text: String,
+    /// The selections besides `cluster`.
+    pub others: Vec<Value>,
+    pub existing: Existing,
+}
+
+/// What the API server's flag names now.
+#[derive(Debug, PartialEq)]
+pub(super) enum Existing {
+    /// No file, towline's own, or one in which `cluster` is dialled directly.
+    NoTunnel,
+    /// A file that is not in the input.
+    Unseen,
+    /// Someone else's file, with this connection for `cluster`.
+    Tunnel(Value),
+}
+
+/// The entries of `egressSelections`.
+#[derive(Default)]
+pub(super) struct Selections {
+    pub cluster: Option<Value>,
+    pub others: Vec<Value>,
+}
+
+impl Selections {
+    pub(super) fn parse(source: &Source) -> Result<Self> {
+        let documents = towline_yaml::parse(source)?;
+        let file =
+            documents.first().map(towline_yaml::Node::to_json).filter(|file| file["kind"] == KIND);
+        file.as_ref().map(Self::of).ok_or_else(|| {
+            Diagnostic::error(format!("{} is no {KIND}", source.name()))
+                .with_help("kube-apiserver would not start with it: correct its `kind`")
+        })
+    }
+
+    fn of(file: &Value) -> Self {
+        let all = file["egressSelections"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|it| it.is_object())
+            .cloned();
+        let (mut cluster, others): (Vec<_>, _) =
+            all.partition(|selection| name(selection) == "cluster");
+        Self { cluster: cluster.pop(), others }
+    }
+}
+
+/// As kube-apiserver compares names.
+pub(super) fn name(selection: &Value) -> String {
+    let name = selection["name"].as_str().unwrap_or_default().to_lowercase();
+    if name == "master" { "controlplane".to_owned() } else { name }
+}
+
+pub(super) fn is_direct(selection: &Value) -> bool {
+    selection["connection"]["proxyProtocol"] == "Direct"
+}
+
+impl Injection<'_> {
+    pub(super) fn egress(
+        &self,
+        server: &Server<'_>,
+        earlier: Option<&Record>,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<Egress> {
+        let (existing, mut others) = self.existing_egress(server, earlier)?;
+        if self.tunnel.server.placement.host_dir().is_some() {
+            let is_refused = existing != Existing::NoTunnel && !self.replace;
+            if !is_refused {
+                others = self.selections_on_host(server, others, diagnostics)?;
+            }
+        }
+        let text =
+            if others.is_empty() { server.egress_file() } else { file_with(server, &others)? };
+        Ok(Egress { text, others, existing })
+    }
+
+    fn existing_egress(
+        &self,
+        server: &Server<'_>,
+        earlier: Option<&Record>,
+    ) -> Result<(Existing, Vec<Value>)> {
+        let Some(flag) = self.api_server.egress_flag().filter(|flag| !flag.value.is_empty()) else {
+            return Ok((Existing::NoTunnel, Vec::new()));
+        };
+        if record::own_flag(self.api_server).is_some() {
+            return Ok((Existing::NoTunnel, self.kept_selections(&flag.value, earlier)?));
+        }
+        let loose = || {
+            let mut files = self.objects().filter(|object| object.kind() == KIND);
+            files
+                .next()
+                .filter(|_| files.next().is_none())
+                .map(|file| Selections::of(&file.node().to_json()))
+        };
+        let Some(Selections { cluster, mut others }) =
+            self.read_selections(&flag.value)?.or_else(loose)
+        else {
+            return Ok((Existing::Unseen, Vec::new()));
+        };
+        let Some(tunnel) = cluster.filter(|cluster| !is_direct(cluster)) else {
+            return Ok((Existing::NoTunnel, others));
+        };
+        // What went through the old tunnel goes through the new one.
+        for selection in
+            others.iter_mut().filter(|other| other["connection"] == tunnel["connection"])
+        {
+            selection["connection"] = server.egress_selection()["connection"].clone();
+        }
+        Ok((Existing::Tunnel(tunnel["connection"].clone()), others))
+    }
+
+    /// Those of towline's file, brought up to date with the file that it replaced.
+    fn kept_selections(&self, path: &str, earlier: Option<&Record>) -> Result<Vec<Value>> {
+        let recorded = earlier.map(|record| record.selections.clone()).unwrap_or_default();
+        let mut kept = self.read_selections(path)?.map_or(recorded, |file| file.others);
+        let replaced = earlier.and_then(|record| record.replaced.as_ref());
+        let original = replaced.map(|flag| self.read_selections(&flag.path)).transpose()?.flatten();
+        for selection in original.unwrap_or_default().others {
+            match kept.iter_mut().find(|other| name(other) == name(&selection)) {
+                Some(other) => *other = selection,
+                None => kept.push(selection),
+            }
+        }
+        Ok(kept)
+    }
+
+    /// The file at a path of the API server's container, if it can be seen from here.
+    fn read_selections(&self, path: &str) -> Result<Option<Selections>> {
+        let candidates =
+            self.api_server.container.resolve(path).map(|mounted| mounted.candidates());
+        for backing in candidates.unwrap_or_default() {
+            let source = match backing {
+                Backing::ConfigMap { name, key } => self.stored("ConfigMap", name, &key),
+                Backing::Secret { name, key } => self.stored("Secret", name, &key),
+                Backing::Host(path) => (self.host_files)(&path)?,
+                _ => None,
+            };
+            if let Some(source) = source {
+                return Selections::parse(&source).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    fn stored(&self, kind: &str, name: &str, key: &str) -> Option<Source> {
+        let is_it = |object: &&Object| {
+            [kind, ""].contains(&object.kind())
+                && object.name() == name
+                && may_share_namespace(object.namespace(), self.workload().namespace())
+        };
+        self.objects().filter(is_it).find_map(|object| {
+            let (plain, encoded) =
+                if kind == "Secret" { ("stringData", "data") } else { ("data", "binaryData") };
+            let decoded = || {
+                String::from_utf8(BASE64_STANDARD.decode(object.text(&[encoded, key])?).ok()?).ok()
+            };
+            let text = object.text(&[plain, key]).map(str::to_owned).or_else(decoded)?;
+            Some(Source::new(format!("{key} of {object}"), text))
+        })
+    }
+}
+
+fn file_with(server: &Server<'_>, others: &[Value]) -> Result<String> {
+    let own = towline_yaml::parse(&Source::new(KIND, server.egress_file()))?;
+    let mut file = own.first().map(towline_yaml::Node::to_json).unwrap_or_default();
+    file["egressSelections"] = json!([&[server.egress_selection()], others].concat());
+    towline_yaml::to_string(&file)
+}

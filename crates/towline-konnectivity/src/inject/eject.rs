@@ -1,0 +1,111 @@
+//! Taking the server out again.
+
+use serde_json::json;
+use towline_diagnostic::{Diagnostic, Result};
+use towline_manifest::{ApiServer, Draft, Manifests, Object, Reversible};
+
+use super::companions::came_with;
+use super::pod::{ANNOTATIONS, GROUPS, LABELS};
+use super::record::{self, EGRESS_DIGEST, RECORD, Record, SPELLING, is_own_sidecar, is_own_volume};
+use super::{Edited, find, foreign};
+use crate::server::TUNNEL_LABEL;
+
+pub(super) const REVERSIBLE: Reversible<'static> = Reversible { annotation: SPELLING, undo: &undo };
+
+/// Takes out what `inject` put into every API server, or into the one that `target` names.
+pub fn eject(files: &[Manifests], target: Option<&str>) -> Result<Edited> {
+    let (mut injected, mut others): (Vec<_>, Vec<_>) =
+        find::candidates(files, target)?.into_iter().partition(is_injected);
+    if injected.is_empty() && others.is_empty() {
+        return Err(find::none_in(files));
+    }
+    injected.dedup_by_key(|api_server| api_server.container.pod.object);
+    let workloads: Vec<&Object> =
+        injected.iter().map(|api_server| api_server.container.pod.object).collect();
+    let (mut added, mut summary) = (Vec::new(), Vec::new());
+    for workload in &workloads {
+        summary.push(format!("Ejected the tunnel from {workload}."));
+        let Some(record) = Draft::of(workload).read_record::<Record>(RECORD)? else { continue };
+        let objects = files.iter().flat_map(|file| &file.objects);
+        let own: Vec<&Object> =
+            objects.filter(|it| came_with(it, workload, &record) && !added.contains(it)).collect();
+        added.extend(own);
+        if workload.is_live() {
+            summary.push(cleanup(workload, &record));
+        }
+    }
+    let revert = |file: &Manifests| {
+        let [workloads, added] = [&workloads, &added]
+            .map(|all| all.iter().copied().filter(|it| it.is_in(file)).collect::<Vec<_>>());
+        REVERSIBLE.revert(file, &workloads, &added)
+    };
+    others.retain(|_| workloads.is_empty());
+    Ok(Edited {
+        texts: files.iter().map(revert).collect::<Result<_>>()?,
+        diagnostics: others.iter().map(left_alone).collect(),
+        summary: summary.join("\n"),
+    })
+}
+
+fn is_injected(api_server: &ApiServer<'_>) -> bool {
+    let pod = api_server.container.pod;
+    pod.object.annotation(RECORD).is_some()
+        || pod.volumes().iter().any(|volume| is_own_volume(&volume.to_json()))
+}
+
+fn cleanup(workload: &Object, record: &Record) -> String {
+    let namespace = record.namespace.as_deref().or(workload.namespace()).unwrap_or("default");
+    format!(
+        "Once it has rolled out, remove the rest: kubectl delete configmap,service,deployment -n {namespace} -l {TUNNEL_LABEL}={}",
+        record.tunnel
+    )
+}
+
+fn left_alone(api_server: &ApiServer<'_>) -> Diagnostic {
+    let workload = api_server.container.pod.object;
+    let sidecar =
+        foreign::sidecars(api_server).first().and_then(|sidecar| sidecar.node.get("name"));
+    match sidecar
+        .map(|name| &name.place)
+        .or(api_server.egress_flag().map(|flag| flag.value_place()))
+    {
+        Some(place) => Diagnostic::warning(format!(
+            "the egress of {workload} was not set up by towline, so it is left alone"
+        ))
+        .at(place, ""),
+        None => Diagnostic::note(format!("{workload} has no tunnel, so nothing changes")),
+    }
+}
+
+fn undo(draft: &mut Draft<'_>) -> Result<()> {
+    let workload = draft.object;
+    let api_servers: Vec<ApiServer<'_>> = ApiServer::all_in(workload).filter(is_injected).collect();
+    let Some(pod) = api_servers.first().map(|api_server| api_server.container.pod) else {
+        return Ok(());
+    };
+    let in_pod = |path: &[&'static str]| [pod.path, path].concat();
+    let record: Record = draft.read_record(RECORD)?.unwrap_or_default();
+    for api_server in &api_servers {
+        let container = api_server.container;
+        match (record::own_flag(api_server), &record.replaced) {
+            (Some(flag), Some(replaced)) => {
+                drop(draft.restore_flag(container, flag, &replaced.word))
+            }
+            (Some(flag), None) => draft.remove_flag(container, flag),
+            (None, _) => {}
+        }
+        draft.remove_items(&container.path_to("volumeMounts"), is_own_volume);
+    }
+    for field in ["containers", "initContainers"] {
+        draft.remove_items(&in_pod(&["spec", field]), is_own_sidecar);
+    }
+    draft.remove_items(&in_pod(&["spec", "volumes"]), is_own_volume);
+    draft.remove_items(&in_pod(&GROUPS), |group| record.group.is_some_and(|added| *group == added));
+    match &record.label {
+        Some(value) => draft.set(&in_pod(&LABELS), TUNNEL_LABEL, json!(value))?,
+        None => draft.remove(&in_pod(&LABELS), TUNNEL_LABEL),
+    }
+    draft.remove(&in_pod(&ANNOTATIONS), EGRESS_DIGEST);
+    draft.remove_annotation(RECORD);
+    Ok(())
+}

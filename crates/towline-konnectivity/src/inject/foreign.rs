@@ -1,0 +1,138 @@
+//! A Konnectivity that someone else set up.
+
+use serde_json::Value;
+use towline_diagnostic::{Diagnostic, Result};
+use towline_manifest::{ApiServer, Container, Draft, Program};
+
+use super::Injection;
+use super::egress::{Egress, Existing};
+use super::record::is_own_sidecar;
+use crate::server::CONTAINER_NAME;
+
+const PROXY_SERVER: Program = Program {
+    names: &["proxy-server", "konnectivity-server"],
+    images: &["proxy-server", "konnectivity-server", "apiserver-network-proxy-server"],
+};
+
+/// The servers in the API server's pod that are not towline's.
+pub(super) fn sidecars<'a>(api_server: &ApiServer<'a>) -> Vec<Container<'a>> {
+    let is_server = |container: &Container<'_>| {
+        container.name() == CONTAINER_NAME || container.runs(&PROXY_SERVER).is_some()
+    };
+    let is_foreign = |container: &Container<'_>| {
+        container.name() != api_server.container.name()
+            && is_server(container)
+            && !is_own_sidecar(&container.node.to_json())
+    };
+    api_server.container.pod.containers().filter(is_foreign).collect()
+}
+
+impl Injection<'_> {
+    /// Refuses one, or with `replace` takes out its sidecar and the volumes that only it used. Says whether there was one.
+    pub(super) fn evict_foreign(
+        &self,
+        draft: &mut Draft<'_>,
+        egress: &Egress,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<bool> {
+        let sidecars = sidecars(self.api_server);
+        if sidecars.is_empty() && egress.existing == Existing::NoTunnel {
+            return Ok(false);
+        }
+        if !self.replace {
+            return Err(self.refusal(&sidecars, &egress.existing));
+        }
+        if let (Existing::Unseen, Some(flag)) = (&egress.existing, self.api_server.egress_flag()) {
+            let warning =
+                Diagnostic::warning("any other selections of the old egress file are not kept");
+            diagnostics.push(warning.at(flag.value_place(), "this file is not in the input"));
+        }
+
+        let container = self.api_server.container;
+        let mut unused: Vec<&str> = self.dedicated_volumes(egress, &sidecars);
+        draft.remove_items(&container.path_to("volumeMounts"), |mount| {
+            unused.iter().any(|name| mount["name"] == *name)
+        });
+        for sidecar in &sidecars {
+            unused.extend(sidecar.mounts().iter().filter_map(|mount| mount.get("name")?.as_str()));
+            draft.remove_items(&self.in_pod(&["spec", sidecar.field]), |other| {
+                other["name"] == sidecar.name()
+            });
+        }
+        let spec = draft.get(&self.in_pod(&["spec"]));
+        let containers = ["initContainers", "containers"]
+            .into_iter()
+            .filter_map(|field| spec[field].as_array())
+            .flatten();
+        let mounts: Vec<&Value> =
+            containers.filter_map(|other| other["volumeMounts"].as_array()).flatten().collect();
+        unused.retain(|name| mounts.iter().all(|mount| mount["name"] != *name));
+        draft.remove_items(&self.in_pod(&["spec", "volumes"]), |volume| {
+            unused.iter().any(|name| volume["name"] == *name)
+        });
+        Ok(true)
+    }
+
+    /// The API server's volumes for the old egress file, socket and keys. One that may hold more than those stays.
+    fn dedicated_volumes<'a>(
+        &'a self,
+        egress: &Egress,
+        sidecars: &[Container<'_>],
+    ) -> Vec<&'a str> {
+        let ApiServer { container, invocation } = self.api_server;
+        let volume_of = |path: &str| Some(container.resolve(path)?.volume_name);
+        let egress_flag = self.api_server.egress_flag();
+        let mut old = Vec::from_iter(egress_flag.map(|flag| flag.value.clone()));
+        old.extend(
+            sidecars.iter().filter_map(|it| Some(it.invocation().value("uds-name")?.to_owned())),
+        );
+        if let Existing::Tunnel(connection) = &egress.existing {
+            old.extend(paths_in(connection));
+        }
+        let other_flags = invocation
+            .flags
+            .iter()
+            .filter(|flag| egress_flag.is_none_or(|own| own.name != flag.name));
+        let kept = egress.others.iter().flat_map(|selection| paths_in(&selection["connection"]));
+        let needed: Vec<&str> = other_flags
+            .map(|flag| flag.value.clone())
+            .chain(kept)
+            .filter_map(|path| volume_of(&path))
+            .collect();
+        let is_dedicated =
+            |name: &&str| ["egress", "konnectivity", "uds"].iter().any(|word| name.contains(word));
+        old.iter()
+            .filter_map(|path| volume_of(path))
+            .filter(is_dedicated)
+            .filter(|name| !needed.contains(name))
+            .collect()
+    }
+
+    fn refusal(&self, sidecars: &[Container<'_>], existing: &Existing) -> Diagnostic {
+        let flag = self.api_server.egress_flag();
+        if let (Existing::Unseen, [], Some(flag)) = (existing, sidecars, flag) {
+            return Diagnostic::error("the API server has an egress file that is not in the input")
+                .at(flag.value_place(), "it may hold someone else's Konnectivity, or selections to keep")
+                .with_help("add its ConfigMap or the file itself to the input, or say with --root where the host's files are; --replace drops it unseen");
+        }
+        let error = Diagnostic::error(format!(
+            "{} has a Konnectivity that towline did not set up",
+            self.workload()
+        ));
+        let names = sidecars.iter().filter_map(|sidecar| sidecar.node.get("name"));
+        let error = names.fold(error, |error, name| error.at(&name.place, "its server"));
+        flag.into_iter()
+            .fold(error, |error, flag| error.at(flag.value_place(), "its egress file"))
+            .with_note("nothing was changed")
+            .with_help("`towline import` prints it as a Tunnel; --replace takes it out, which `eject` cannot undo")
+    }
+}
+
+fn paths_in(connection: &Value) -> Vec<String> {
+    let transport = &connection["transport"];
+    let keys = transport["tcp"]["tlsConfig"].as_object().into_iter().flat_map(|keys| keys.values());
+    keys.chain([&transport["uds"]["udsName"]])
+        .filter_map(Value::as_str)
+        .map(str::to_owned)
+        .collect()
+}

@@ -1,0 +1,159 @@
+//! The edit of the API server's pod. What is already right is not touched.
+
+use serde_json::{Value, json};
+use towline_diagnostic::Result;
+use towline_manifest::Draft;
+
+use super::Injection;
+use super::egress::Egress;
+use super::record::{self, EGRESS_DIGEST, Record, ReplacedFlag, is_own_sidecar, is_own_volume};
+use super::settled::covers;
+use crate::server::TUNNEL_LABEL;
+use crate::{ApiServerAdditions, Server};
+
+pub(super) const GROUPS: [&str; 3] = ["spec", "securityContext", "supplementalGroups"];
+pub(super) const LABELS: [&str; 2] = ["metadata", "labels"];
+pub(super) const ANNOTATIONS: [&str; 2] = ["metadata", "annotations"];
+
+type IsOwn = fn(&Value) -> bool;
+
+impl Injection<'_> {
+    /// The path from the workload to a part of its pod.
+    pub(super) fn in_pod<'p>(&self, path: &[&'p str]) -> Vec<&'p str> {
+        [self.api_server.container.pod.path, path].concat()
+    }
+
+    pub(super) fn graft(
+        &self,
+        draft: &mut Draft<'_>,
+        server: &Server<'_>,
+        egress: &Egress,
+        earlier: Option<&Record>,
+    ) -> Result<Record> {
+        let additions = server.api_server_additions();
+        let ApiServerAdditions { container, init_container, volumes, mounts, .. } = &additions;
+        let lists: [(_, _, IsOwn); 4] = [
+            (self.api_server.container.path_to("volumeMounts"), json!(mounts), is_own_volume),
+            (self.in_pod(&["spec", "containers"]), json!(container.as_slice()), is_own_sidecar),
+            (
+                self.in_pod(&["spec", "initContainers"]),
+                json!(init_container.as_slice()),
+                is_own_sidecar,
+            ),
+            (self.in_pod(&["spec", "volumes"]), json!(volumes), is_own_volume),
+        ];
+        let digest = record::digest(&lists.iter().map(|(_, wanted, _)| wanted.clone()).collect());
+        let is_same_tunnel = earlier.is_some_and(|record| record.pod == digest);
+        let replaced = self.point_flag(draft, server, &additions.flag, earlier)?;
+        for (path, wanted, is_own) in lists {
+            let wanted = wanted.as_array().map_or(&[][..], Vec::as_slice);
+            synchronise(draft, &path, wanted, is_own, is_same_tunnel)?;
+        }
+        draft.set(
+            &self.in_pod(&ANNOTATIONS),
+            EGRESS_DIGEST,
+            record::digest(&json!(egress.text)).into(),
+        )?;
+        Ok(Record {
+            tunnel: self.tunnel.name().to_owned(),
+            pod: digest,
+            objects: String::new(),
+            namespace: self.tunnel.server.namespace.clone(),
+            group: self.join_group(draft, additions.socket_group, earlier)?,
+            label: self.label(draft, additions.labels.get(TUNNEL_LABEL), earlier)?,
+            replaced,
+            selections: egress.others.clone(),
+        })
+    }
+
+    fn point_flag(
+        &self,
+        draft: &mut Draft<'_>,
+        server: &Server<'_>,
+        whole: &str,
+        earlier: Option<&Record>,
+    ) -> Result<Option<ReplacedFlag>> {
+        let (container, path) = (self.api_server.container, server.egress_path());
+        let Some(flag) = self.api_server.egress_flag() else {
+            return draft
+                .add_argument(container, &self.api_server.invocation, whole)
+                .map(|()| None);
+        };
+        if record::own_flag(self.api_server).is_none() {
+            return Ok(Some(ReplacedFlag {
+                path: flag.value.clone(),
+                word: draft.set_flag(container, flag, &path),
+            }));
+        }
+        if flag.value != path {
+            draft.set_flag(container, flag, &path);
+        }
+        Ok(earlier.and_then(|record| record.replaced.clone()))
+    }
+
+    /// The socket is open to its owner and its group only. Returns the group if it is there by towline's doing.
+    fn join_group(
+        &self,
+        draft: &mut Draft<'_>,
+        group: Option<i64>,
+        earlier: Option<&Record>,
+    ) -> Result<Option<i64>> {
+        let (path, identity) = (self.in_pod(&GROUPS), self.api_server.container.identity());
+        let added = earlier.and_then(|record| record.group);
+        if let Some(stale) = added.filter(|_| added != group) {
+            draft.remove_items(&path, |listed| *listed == stale);
+        }
+        let Some(group) = group else { return Ok(None) };
+        let owner = self.tunnel.server.security_context.run_as_user;
+        // Kubernetes' own images run as root. Even root needs the group for another's socket, once it drops its capabilities.
+        let user = identity.uid().or((!identity.must_not_be_root).then_some(0));
+        if identity.groups().any(|own| own == group) || user.is_some() && user == owner {
+            return Ok(added.filter(|added| *added == group));
+        }
+        draft.list(&path)?.push(group.into());
+        Ok(Some(group))
+    }
+
+    /// Returns the value that the label had before towline.
+    fn label(
+        &self,
+        draft: &mut Draft<'_>,
+        value: Option<&String>,
+        earlier: Option<&Record>,
+    ) -> Result<Option<String>> {
+        let (path, pod) = (self.in_pod(&LABELS), self.api_server.container.pod);
+        let has_sidecar =
+            pod.containers().any(|container| is_own_sidecar(&container.node.to_json()));
+        let before = match earlier {
+            Some(record) => record.label.clone(),
+            None => pod.label(TUNNEL_LABEL).filter(|_| !has_sidecar).map(str::to_owned),
+        };
+        match value.or(before.as_ref()) {
+            Some(value) => draft.set(&path, TUNNEL_LABEL, json!(value))?,
+            None => draft.remove(&path, TUNNEL_LABEL),
+        }
+        Ok(before)
+    }
+}
+
+/// Makes towline's items of a list the wanted ones, each where it stands.
+fn synchronise(
+    draft: &mut Draft<'_>,
+    path: &[&str],
+    wanted: &[Value],
+    is_own: IsOwn,
+    is_same_tunnel: bool,
+) -> Result<()> {
+    for item in wanted {
+        let items = draft.list(path)?;
+        match items.iter_mut().find(|other| other["name"] == item["name"]) {
+            Some(other) if is_same_tunnel && covers(other, item) => {}
+            Some(other) => other.clone_from(item),
+            None => items.push(item.clone()),
+        }
+    }
+    draft.remove_items(path, |item| {
+        is_own(item) && wanted.iter().all(|other| other["name"] != item["name"])
+    });
+    Ok(())
+}

@@ -1,0 +1,63 @@
+//! Whether what an API server gives back is still what was sent.
+
+use serde_json::Value;
+
+/// Whether `live` has all that `wanted` has. It may have more: defaults, and what admission or the user added.
+pub(super) fn covers(live: &Value, wanted: &Value) -> bool {
+    match (live, wanted) {
+        (_, Value::Object(map)) => map.iter().all(|(key, value)| match key.as_str() {
+            "limits" | "requests" => has_quantities(&live[key], value),
+            _ => covers(&live[key], value),
+        }),
+        (Value::Array(live), Value::Array(wanted)) if wanted.iter().all(Value::is_object) => {
+            live.len() >= wanted.len()
+                && live.iter().zip(wanted).all(|(live, wanted)| covers(live, wanted))
+        }
+        (Value::Null, Value::Array(wanted)) => wanted.is_empty(),
+        _ => live == wanted,
+    }
+}
+
+/// The API server writes `0.5` as `500m`, and `1024Mi` as `1Gi`.
+fn has_quantities(live: &Value, wanted: &Value) -> bool {
+    wanted.as_object().into_iter().flatten().all(|(name, wanted)| {
+        let amounts = quantity(&live[name]).zip(quantity(wanted));
+        live[name] == *wanted || amounts.is_some_and(|(live, wanted)| (live - wanted).abs() < 1e-3)
+    })
+}
+
+fn quantity(value: &Value) -> Option<f64> {
+    let Some(text) = value.as_str() else { return value.as_f64() };
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let power = |unit: &str| {
+        ["", "k", "m", "g", "t", "p", "e"]
+            .into_iter()
+            .zip(0..)
+            .find(|(it, _)| it.eq_ignore_ascii_case(unit))
+    };
+    let factor = match &text[number.len()..] {
+        "m" => 1e-3,
+        unit => match unit.strip_suffix('i') {
+            Some(unit) => 1024_f64.powi(power(unit)?.1),
+            None => 1000_f64.powi(power(unit)?.1),
+        },
+    };
+    Some(number.parse::<f64>().ok()? * factor)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn defaults_and_rewritten_quantities_are_no_difference_but_a_further_flag_is() {
+        let wanted =
+            json!({"args": ["a"], "limits": {"cpu": "0.5", "memory": "1024Mi"}, "env": []});
+        let live = |args, cpu| json!({"args": args, "limits": {"cpu": cpu, "memory": "1Gi"}, "tty": false});
+        assert!(covers(&live(json!(["a"]), "500m"), &wanted));
+        assert!(!covers(&live(json!(["a"]), "500M"), &wanted));
+        assert!(!covers(&live(json!(["a", "b"]), "500m"), &wanted));
+    }
+}
