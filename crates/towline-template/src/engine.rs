@@ -50,7 +50,6 @@ pub struct Engine {
     pub(crate) output: Vec<u8>,
     pub(crate) variables: Vec<Variable>,
     pub(crate) budget: Budget,
-    #[expect(dead_code)]
     pub(crate) now: Duration,
     pub(crate) random: ChaCha20Rng,
     pub(crate) regexes: Regexes,
@@ -92,9 +91,11 @@ impl Engine {
             .extend(functions.iter().map(|function| (function.name.as_bytes(), function)));
     }
 
-    /// The names of all functions, in no order.
-    pub fn function_names(&self) -> impl Iterator<Item = &'static str> {
-        self.functions.values().map(|function| function.name)
+    /// All functions, sorted by name.
+    pub fn functions(&self) -> Vec<&'static Function> {
+        let mut functions: Vec<_> = self.functions.values().copied().collect();
+        functions.sort_unstable_by_key(|function| function.name);
+        functions
     }
 
     pub(crate) fn function(&self, name: &[u8]) -> Option<&'static Function> {

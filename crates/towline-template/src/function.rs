@@ -9,9 +9,9 @@ pub type Body = fn(&mut Engine, Args<'_>) -> Result<Value>;
 
 /// A function that templates can call, or a method.
 pub struct Function {
-    pub(crate) name: &'static str,
-    pub(crate) params: &'static [Param],
-    pub(crate) is_variadic: bool,
+    pub name: &'static str,
+    pub params: &'static [Param],
+    pub is_variadic: bool,
     pub(crate) body: Body,
 }
 
@@ -60,6 +60,8 @@ pub enum Param {
     /// Arrives as [`Value::Int64`].
     Uint32,
     Float,
+    /// `time.Duration`. A number in the source arrives as [`Value::Int64`].
+    Duration,
     /// `map[string]interface {}`.
     Map,
     /// `[]interface {}`.
@@ -77,6 +79,7 @@ impl Param {
             Self::Int => "int",
             Self::Uint32 => "uint32",
             Self::Float => "float64",
+            Self::Duration => "time.Duration",
             Self::Map => MapType::ANY.name,
             Self::List => crate::ListType::ANY.name,
             Self::Object(name) => name,
@@ -90,6 +93,7 @@ impl Param {
             Self::Bool => "BOOL",
             Self::Int | Self::Uint32 => "INT",
             Self::Float => "FLOAT",
+            Self::Duration => "NANOSECONDS",
             Self::Map => "DICT",
             Self::List => "LIST",
             Self::Object(name) => name,
@@ -106,8 +110,9 @@ impl Param {
             | (Self::Int, Value::Int(_))
             | (Self::Float, Value::Float(_)) => true,
             (Self::Map, Value::Map(map)) => map.of_type().element == Element::Any,
-            (Self::List, Value::List(_)) => value.type_name() == self.type_name(),
-            (Self::Object(name), Value::Object(object)) => object.type_name() == name,
+            (Self::List | Self::Duration | Self::Object(_), _) => {
+                value.type_name() == self.type_name()
+            }
             _ => false,
         }
     }

@@ -175,7 +175,9 @@ impl Engine {
         // A number in the source has no type until it meets a parameter.
         Ok(Some(match (param, constant) {
             (_, Value::Nil) => return Ok(None),
-            (Param::Int, Value::Float(number)) if (*number as i64) as f64 == *number => {
+            (Param::Int | Param::Uint32 | Param::Duration, Value::Float(number))
+                if (*number as i64) as f64 == *number =>
+            {
                 Value::Int(*number as i64)
             }
             (Param::Float, Value::Int(number)) => Value::Float(*number as f64),
@@ -195,16 +197,14 @@ impl Engine {
         operand: &Operand,
         scope: &Scope,
     ) -> Result<Value> {
+        let is_constant = matches!(operand.term, Term::Constant(_));
         let value = match (value, param) {
             (Some(value), _) if param.accepts(&value) => value,
             (None, Param::Any | Param::Tree) => Value::Nil,
             (None, Param::Map) => Map::nil(MapType::ANY).into(),
             (None, Param::List) => List::nil(ListType::ANY).into(),
-            (Some(Value::Int(number @ 0..)), Param::Uint32)
-                if matches!(operand.term, Term::Constant(_)) =>
-            {
-                Value::Int64((number as u32).into())
-            }
+            (Some(Value::Int(number @ 0..)), Param::Uint32) if is_constant => Value::Int64(number),
+            (Some(Value::Int(number)), Param::Duration) if is_constant => Value::Int64(number),
             (value, _) => return Err(self.wrong_type(&value, function, param, operand, scope)),
         };
         let spent = match &value {

@@ -7,6 +7,8 @@ mod builtins;
 mod case;
 mod cast;
 mod compare;
+mod crypto;
+mod dates;
 mod decimal;
 mod defaults;
 mod dicts;
@@ -31,6 +33,10 @@ pub(crate) static FAMILIES: &[&[Function]] = &[
     case::FUNCTIONS,
     cast::FUNCTIONS,
     compare::FUNCTIONS,
+    crypto::certificates::FUNCTIONS,
+    crypto::cipher::FUNCTIONS,
+    crypto::passwords::FUNCTIONS,
+    dates::FUNCTIONS,
     decimal::FUNCTIONS,
     defaults::FUNCTIONS,
     dicts::FUNCTIONS,

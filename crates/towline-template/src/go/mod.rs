@@ -7,5 +7,6 @@ pub mod json;
 pub mod path;
 pub mod strconv;
 
+pub(crate) mod time;
 pub(crate) mod url;
 pub(crate) mod utf8;

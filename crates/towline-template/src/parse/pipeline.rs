@@ -218,8 +218,7 @@ impl Parser<'_> {
     #[cold]
     fn undefined_function(&self, span: Span) -> Error {
         let name = self.shown(span);
-        let mut known: Vec<&str> = self.engine.function_names().collect();
-        known.sort_unstable();
+        let known = self.engine.functions().into_iter().map(|function| function.name);
         let help = match nearest(&name, known) {
             Some(known) if !name.starts_with(char::is_uppercase) => {
                 format!("did you mean `{known}`?")

@@ -1,0 +1,51 @@
+//! AES-256 in CBC mode, with the password itself for a key, as Sprig has it.
+
+use aes::Aes256;
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use cbc::cipher::block_padding::{NoPadding, Pkcs7};
+use cbc::cipher::{BlockModeDecrypt, BlockModeEncrypt, KeyIvInit};
+use rand::RngExt;
+
+use crate::Param::String;
+use crate::go::base_n::BASE64;
+use crate::{Args, Engine, Error, Function, Result, Value};
+
+pub(crate) const FUNCTIONS: &[Function] = &[
+    Function::new("encryptAES", &[String, String], encrypt),
+    Function::new("decryptAES", &[String, String], decrypt),
+];
+
+const BLOCK: usize = 16;
+
+fn key(password: &[u8]) -> [u8; 32] {
+    std::array::from_fn(|at| password.get(at).copied().unwrap_or(0))
+}
+
+fn encrypt(engine: &mut Engine, args: Args) -> Result<Value> {
+    let text = args.string(1);
+    if text.is_empty() {
+        return Ok("".into());
+    }
+    engine.budget.spend(text.len())?;
+    let start: [u8; BLOCK] = engine.random.random();
+    let encryptor = cbc::Encryptor::<Aes256>::new(&key(args.string(0)).into(), &start.into());
+    let blocks = encryptor.encrypt_padded_vec::<Pkcs7>(text);
+    Ok(BASE64_STANDARD.encode([&start[..], &blocks].concat()).into())
+}
+
+fn decrypt(engine: &mut Engine, args: Args) -> Result<Value> {
+    if args.string(1).is_empty() {
+        return Ok("".into());
+    }
+    engine.budget.spend(args.string(1).len())?;
+    let unfit = || Error::new("the password is wrong, or `encryptAES` did not make this text");
+    let bytes = BASE64.decode(args.string(1))?;
+    let (start, blocks) = bytes.split_first_chunk::<BLOCK>().ok_or_else(unfit)?;
+    let decryptor = cbc::Decryptor::<Aes256>::new(&key(args.string(0)).into(), start.into());
+    let mut text = decryptor.decrypt_padded_vec::<NoPadding>(blocks).map_err(|_| unfit())?;
+    // Sprig trusts the last byte, and looks at no other padding.
+    let length = text.last().and_then(|padding| text.len().checked_sub((*padding).into()));
+    text.truncate(length.ok_or_else(unfit)?);
+    Ok(text.into())
+}

@@ -1,0 +1,101 @@
+//! bcrypt, and the Master Password algorithm.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::{GeneralPurpose, NO_PAD};
+use hmac::{Hmac, KeyInit, Mac};
+use rand::RngExt;
+use sha2::Sha256;
+
+use super::SLOW_STEPS;
+use crate::Param::{self, Uint32};
+use crate::{Args, Engine, Error, Function, Result, Value};
+
+const TEXT: Param = Param::String;
+
+// Sprig returns what went wrong as if it were the result.
+pub(crate) const FUNCTIONS: &[Function] = &[
+    Function::new("bcrypt", &[TEXT], |e, a| Ok(bcrypt(e, a.string(0))?.into())),
+    Function::new("htpasswd", &[TEXT, TEXT], |e, a| match a.string(0).as_bytes() {
+        user if user.contains(&b':') => Ok([b"invalid username: ", user].concat().into()),
+        user => Ok([user, b":", bcrypt(e, a.string(1))?.as_bytes()].concat().into()),
+    }),
+    Function::new("derivePassword", &[Uint32, TEXT, TEXT, TEXT, TEXT], derive),
+];
+
+fn bcrypt(engine: &mut Engine, password: &[u8]) -> Result<String> {
+    const COST: u32 = 10;
+    const LONGEST: usize = 72;
+    const BASE64: GeneralPurpose = GeneralPurpose::new(&base64::alphabet::BCRYPT, NO_PAD);
+    if password.len() > LONGEST {
+        return Ok(
+            "failed to encrypt string with bcrypt: bcrypt: password length exceeds 72 bytes".into(),
+        );
+    }
+    engine.budget.spend(SLOW_STEPS)?;
+    let salt = engine.random.random();
+    let terminated: Vec<u8> = password.iter().copied().chain([0]).take(LONGEST).collect();
+    // The crate's functions that write this form would also bring in a random source.
+    let [hash @ .., _] = bcrypt::bcrypt(COST, salt, &terminated);
+    Ok(format!("$2a${COST}${}{}", BASE64.encode(salt), BASE64.encode(hash)))
+}
+
+/// The shapes of a type of password; each letter stands for one of its [`characters`].
+fn shapes(password_type: &[u8]) -> Option<Vec<&'static str>> {
+    let shapes = match password_type {
+        b"maximum" => "anoxxxxxxxxxxxxxxxxx axxxxxxxxxxxxxxxxxno",
+        b"long" => {
+            "CvcvnoCvcvCvcv CvcvCvcvnoCvcv CvcvCvcvCvcvno CvccnoCvcvCvcv CvccCvcvnoCvcv \
+             CvccCvcvCvcvno CvcvnoCvccCvcv CvcvCvccnoCvcv CvcvCvccCvcvno CvcvnoCvcvCvcc \
+             CvcvCvcvnoCvcc CvcvCvcvCvccno CvccnoCvccCvcv CvccCvccnoCvcv CvccCvccCvcvno \
+             CvcvnoCvccCvcc CvcvCvccnoCvcc CvcvCvccCvccno CvccnoCvcvCvcc CvccCvcvnoCvcc \
+             CvccCvcvCvccno"
+        }
+        b"medium" => "CvcnoCvc CvcCvcno",
+        b"short" => "Cvcn",
+        b"basic" => "aaanaaan aannaaan aaannaaa",
+        b"pin" => "nnnn",
+        _ => return None,
+    };
+    Some(shapes.split(' ').collect())
+}
+
+fn characters(class: u8) -> &'static [u8] {
+    match class {
+        b'C' => b"BCDFGHJKLMNPQRSTVWXYZ",
+        b'c' => b"bcdfghjklmnpqrstvwxyz",
+        b'v' => b"aeiou",
+        b'a' => b"AEIOUaeiouBCDFGHJKLMNPQRSTVWXYZbcdfghjklmnpqrstvwxyz",
+        b'n' => b"0123456789",
+        b'o' => b"@&%?,=[]_:-+*$#!'^~;()/.",
+        _ => b"AEIOUaeiouBCDFGHJKLMNPQRSTVWXYZbcdfghjklmnpqrstvwxyz0123456789!@#$%^&*()",
+    }
+}
+
+fn derive(engine: &mut Engine, args: Args) -> Result<Value> {
+    let Some(shapes) = shapes(args.string(1)) else {
+        return Ok([b"cannot find password template ", args.string(1).as_bytes()].concat().into());
+    };
+    engine.budget.spend(2 * SLOW_STEPS)?;
+    let seed = site_seed(args.string(2), args.string(3), args.string(4), args.int(0) as u32);
+    let [choice, seed @ ..] = seed.ok_or_else(|| Error::new("failed to derive password"))?;
+    let shape = shapes[usize::from(choice) % shapes.len()];
+    let pick =
+        |(class, byte): (u8, u8)| characters(class)[usize::from(byte) % characters(class).len()];
+    Ok(shape.bytes().zip(seed).map(pick).collect::<Vec<u8>>().into())
+}
+
+fn site_seed(password: &[u8], user: &[u8], site: &[u8], counter: u32) -> Option<[u8; 32]> {
+    let scoped = |name: &[u8]| {
+        [b"com.lyndir.masterpassword", &(name.len() as u32).to_be_bytes()[..], name].concat()
+    };
+    let mut key = [0; 64];
+    scrypt::scrypt(password, &scoped(user), &scrypt::Params::new(15, 8, 2).ok()?, &mut key).ok()?;
+    let mac = Hmac::<Sha256>::new_from_slice(&key).ok()?;
+    Some(
+        mac.chain_update(scoped(site))
+            .chain_update(counter.to_be_bytes())
+            .finalize()
+            .into_bytes()
+            .into(),
+    )
+}
