@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use towline_diagnostic::{Diagnostic, Result};
 
-use crate::blob::Chunks;
+use crate::blob::{self, Chunks};
 use crate::manifest::Annotations;
 use crate::plan::{Node, Plan};
 use crate::{Descriptor, Digest, Item, Repository, Store, attachments, parallel};
@@ -57,6 +57,15 @@ impl Copier<'_> {
         Ok(outcomes)
     }
 
+    /// Verifies all that a copy would read, and stores nothing. Returns the digests.
+    pub fn read_all(self, items: &[Item<'_>]) -> Result<HashSet<Digest>> {
+        let plan = Plan::new(items)?;
+        let nodes: Vec<&Node<'_>> = plan.contents().collect();
+        let read =
+            |node: &&Node<'_>| blob::drain(self.open(node)?).map(|()| node.descriptor.digest);
+        Ok(parallel::map(&nodes, read)?.into_iter().collect())
+    }
+
     fn check_tags(self, items: &[Item<'_>], to: &dyn Store) -> Result<Vec<Outcome>> {
         check_distinct(items)?;
         let checked = parallel::map(items, |item| self.check_tag(item, to))?;
@@ -103,7 +112,7 @@ impl Copier<'_> {
         to.put(node.repository, &node.descriptor, &|| self.open(node))
     }
 
-    pub(crate) fn open(self, node: &Node<'_>) -> Result<Chunks> {
+    fn open(self, node: &Node<'_>) -> Result<Chunks> {
         let chunks = node.from.open(&node.descriptor)?;
         let Some(progress) = self.progress else { return Ok(chunks) };
         let label = format!("{:.12} {}", node.descriptor.digest.hex(), node.repository);

@@ -6,6 +6,7 @@
 
 pub mod attachments;
 mod blob;
+pub mod bundle;
 pub mod chart;
 mod copy;
 mod digest;
@@ -16,6 +17,7 @@ mod plan;
 pub mod plugin;
 mod registry;
 mod serve;
+pub mod signature;
 mod store;
 
 pub use copy::{Copier, Outcome, Progress};

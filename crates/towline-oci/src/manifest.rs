@@ -14,6 +14,8 @@ use crate::{Digest, printable};
 
 pub(crate) const OCI_MANIFEST: &str = media::OCI_IMAGE_MEDIA_TYPE;
 pub(crate) const OCI_INDEX: &str = media::OCI_IMAGE_INDEX_MEDIA_TYPE;
+/// The config of an artifact that needs none: `{}`.
+pub(crate) const EMPTY: &str = "application/vnd.oci.empty.v1+json";
 pub(crate) const MANIFEST_TYPES: [&str; 4] = [
     OCI_MANIFEST,
     OCI_INDEX,

@@ -7,7 +7,7 @@ use towline_diagnostic::{Diagnostic, Result};
 use crate::{Descriptor, Digest, Name, Repository};
 
 /// Indexes within indexes. A bundle of multi-platform images has three levels.
-pub(crate) const MAX_DEPTH: usize = 8;
+const MAX_DEPTH: usize = 8;
 const MAX_NODES: usize = 500_000;
 const MAX_BLOB_BYTES: u64 = 64 << 30;
 
@@ -21,8 +21,12 @@ pub struct Item<'a> {
 }
 
 impl<'a> Item<'a> {
-    pub(crate) fn unnamed(from: Repository<'a>, root: &Descriptor) -> Self {
+    pub fn unnamed(from: Repository<'a>, root: &Descriptor) -> Self {
         Self { from, root: root.bare(), repository: String::new(), tag: None }
+    }
+
+    pub(crate) fn name(&self) -> Option<Name> {
+        self.tag.as_ref().map(|tag| Name::new(&self.repository, tag))
     }
 
     pub fn named(from: Repository<'a>, root: &Descriptor, name: Name) -> Self {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use towline_diagnostic::{Diagnostic, Result};
@@ -54,7 +54,7 @@ fn place_blobs(sizes: BTreeMap<Digest, u64>) -> (HashMap<Digest, Range<u64>>, u6
     (sizes.into_iter().map(place).collect(), end)
 }
 
-fn claim(target: &Path, partial: &PathBuf) -> io::Result<File> {
+fn claim(target: &Path, partial: &Path) -> io::Result<File> {
     let is_odd = |path: &Path| fs::symlink_metadata(path).is_ok_and(|found| !found.is_file());
     if is_odd(target) || is_odd(partial) {
         return Err(io::Error::other("something that is no regular file has that name"));

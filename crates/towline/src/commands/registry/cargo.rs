@@ -10,9 +10,11 @@ use towline_diagnostic::Result;
 use towline_oci::Layout;
 use towline_oci::chart::{self, Stored};
 
+use crate::commands::chart::source_date_epoch;
 use crate::commands::hosts::Plugin;
 use crate::files::io_error;
 use crate::host::NativeHost;
+use crate::terminal;
 
 /// The layout's place in the folder that `build` writes.
 const LAYOUT_OF_A_BUILD: &str = "oci";
@@ -28,10 +30,7 @@ impl Cargo {
     /// Goes by content, whatever the name ends in.
     pub(super) fn at(path: &Path) -> Result<Self> {
         if !path.is_dir() {
-            let mut start = Vec::new();
-            let read = File::open(path).and_then(|file| file.take(262).read_to_end(&mut start));
-            read.map_err(|error| io_error("read", path, &error))?;
-            let is_tar = start.get(257..) == Some(b"ustar");
+            let is_tar = start_of(path)?.get(257..) == Some(b"ustar");
             return Ok(if is_tar { Self::Layout(path.into()) } else { Self::Chart(path.into()) });
         }
         let layout = [path.to_owned(), path.join(LAYOUT_OF_A_BUILD)]
@@ -41,6 +40,15 @@ impl Cargo {
             Some(layout) if !path.join("Chart.yaml").exists() => Self::Layout(layout),
             _ => Self::Chart(path.into()),
         })
+    }
+
+    /// Neither a folder nor an archive. A pipe counts as text, since looking would use it up.
+    pub(super) fn is_text(path: &Path) -> Result<bool> {
+        if !path.is_file() {
+            return Ok(!path.is_dir());
+        }
+        Ok(!start_of(path)?.starts_with(b"\x1f\x8b")
+            && path.extension().is_none_or(|end| end != "tgz"))
     }
 
     pub(super) fn open(&self) -> Result<Layout> {
@@ -65,14 +73,26 @@ impl Cargo {
     }
 }
 
+fn start_of(path: &Path) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(262).read_to_end(&mut start));
+    read.map(|_| start).map_err(|error| io_error("read", path, &error))
+}
+
+pub(super) fn package(loaded: Chart) -> Result<(Chart, chart::Chart)> {
+    let archive = loaded.to_archive(source_date_epoch()?)?;
+    let artifact = chart::Chart::new(loaded.metadata().to_json(), archive)?;
+    Ok((loaded, artifact))
+}
+
 /// A folder is packaged. An archive keeps its bytes, and takes along the provenance file beside it.
 pub(super) fn packaged(path: &Path) -> Result<(Chart, chart::Chart)> {
     if path.is_dir() {
         let loaded = towline_core::chart::load(&NativeHost, path)?;
         loaded.check_dependencies()?;
-        let archive = loaded.to_archive(source_date_epoch()?)?;
-        let artifact = chart::Chart::new(loaded.metadata().to_json(), archive)?;
-        return Ok((loaded, artifact));
+        // Now, while there is still time to stop the upload.
+        towline_core::chart::packaging_warnings(&loaded)?.iter().for_each(terminal::report);
+        return package(loaded);
     }
     let archive = NativeHost.read(path, MAX_CHART_BYTES)?;
     let loaded = Chart::from_archive(&path.display().to_string(), &archive)?;
@@ -91,14 +111,4 @@ pub(crate) fn store_chart(
     archive: Vec<u8>,
 ) -> Result<Stored> {
     chart::Chart::new(metadata.to_json(), archive)?.store(layout, source_date_epoch()?)
-}
-
-pub(super) fn source_date_epoch() -> Result<u64> {
-    let text = std::env::var("SOURCE_DATE_EPOCH").unwrap_or_default();
-    if text.is_empty() {
-        return Ok(0);
-    }
-    text.parse().map_err(|_| {
-        towline_diagnostic::Diagnostic::error("SOURCE_DATE_EPOCH is no number of seconds")
-    })
 }

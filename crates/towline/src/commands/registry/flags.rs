@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use towline_core::input;
-use towline_diagnostic::Result;
+use towline_diagnostic::{Diagnostic, Result};
 use towline_oci::{Access, Credential, Registry, Settings, Tls};
 
 use crate::host::NativeHost;
 
 /// Helm's flags for a registry, and two for patience.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Registry options")]
 pub(crate) struct RegistryArgs {
     /// Use HTTP without TLS
@@ -54,7 +54,40 @@ impl RegistryArgs {
         Registry::new(host, self.settings()?, access)
     }
 
-    pub(super) fn settings(&self) -> Result<Settings> {
+    pub(super) fn has_password(&self) -> bool {
+        self.password.is_some() || self.password_stdin
+    }
+
+    /// For one registry among several.
+    pub(super) fn narrowed(&self, plain_http: bool, keeps_password: bool) -> Self {
+        Self {
+            plain_http: self.plain_http || plain_http,
+            password: self.password.clone().filter(|_| keeps_password),
+            password_stdin: self.password_stdin && keeps_password,
+            ..self.clone()
+        }
+    }
+
+    /// Those that Helm needs as well, each after a space. Never a password.
+    pub(super) fn for_helm(&self) -> String {
+        let switches = [
+            ("plain-http", self.plain_http),
+            ("insecure-skip-tls-verify", self.insecure_skip_tls_verify),
+        ];
+        let switches =
+            switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| format!(" --{name}"));
+        let files = [
+            ("ca-file", &self.ca_file),
+            ("cert-file", &self.cert_file),
+            ("key-file", &self.key_file),
+        ];
+        let files = files
+            .into_iter()
+            .filter_map(|(name, file)| Some(format!(" --{name} {}", file.as_ref()?.display())));
+        switches.chain(files).collect()
+    }
+
+    fn settings(&self) -> Result<Settings> {
         let helm = self.registry_config.clone().or_else(helm_logins);
         let docker =
             variable("DOCKER_CONFIG").or_else(|| Some(std::env::home_dir()?.join(".docker")));
@@ -78,8 +111,7 @@ impl RegistryArgs {
         static FROM_STDIN: std::sync::OnceLock<Result<String>> = std::sync::OnceLock::new();
         let read = || {
             let source = input::read_text(&NativeHost, Path::new("-"));
-            let source =
-                source.map_err(|error| towline_diagnostic::Diagnostic::error(error.message()))?;
+            let source = source.map_err(|error| Diagnostic::error(error.message()))?;
             Ok(source.text().trim_end_matches(['\r', '\n']).to_owned())
         };
         let password = match self.password_stdin {

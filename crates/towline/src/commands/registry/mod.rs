@@ -1,24 +1,40 @@
 //! Commands that move charts and images between files and registries.
 
+mod bundle;
 mod cargo;
 mod flags;
+mod images;
+mod mirror;
 mod progress;
 mod pull;
 mod push;
+mod report;
 mod serve;
+mod sign;
+mod source;
+mod subject;
+mod verify;
+mod versions;
+
+use std::path::PathBuf;
 
 pub(super) use cargo::store_chart;
 pub(super) use flags::RegistryArgs;
-pub(super) use pull::{VersionArgs, pull_chart};
+pub(super) use pull::pull_chart;
 pub(super) use push::{Destination, PushArgs};
-use towline_core::Response;
+use towline_core::{Access, OutputFile, Response};
 use towline_diagnostic::Result;
+pub(super) use versions::VersionArgs;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     Push(Box<push::Args>),
     Pull(Box<pull::Args>),
     Serve(serve::Args),
+    Images(Box<images::Args>),
+    Bundle(Box<bundle::Args>),
+    Sign(Box<sign::Args>),
+    Verify(Box<verify::Args>),
 }
 
 impl Command {
@@ -27,6 +43,14 @@ impl Command {
             Self::Push(args) => args.run(),
             Self::Pull(args) => args.run(),
             Self::Serve(args) => args.run(),
+            Self::Images(args) => args.run(),
+            Self::Bundle(args) => args.run(),
+            Self::Sign(args) => args.run(),
+            Self::Verify(args) => args.run(),
         }
     }
+}
+
+fn ordinary_file(path: PathBuf, bytes: Vec<u8>) -> OutputFile {
+    OutputFile { path, bytes, access: Access::Ordinary }
 }

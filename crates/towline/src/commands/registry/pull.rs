@@ -6,11 +6,11 @@ use towline_chart::Chart;
 use towline_core::{OutputFile, Response};
 use towline_diagnostic::{Diagnostic, Result};
 use towline_images::Reference;
-use towline_oci::{Access, Descriptor, Registry, Repository, chart};
+use towline_oci::{Access, Descriptor, Registry, Repository, Store, chart};
 
-use super::RegistryArgs;
+use super::{RegistryArgs, VersionArgs, ordinary_file};
 
-/// Downloads a chart from a registry
+/// Download a chart from a registry
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -38,17 +38,6 @@ pub(crate) struct Args {
     registry: RegistryArgs,
 }
 
-/// Which of a chart's versions is meant.
-#[derive(Clone, Debug, Default, clap::Args)]
-pub(crate) struct VersionArgs {
-    /// For a chart in a registry: a version, or a range such as ^2.0 [default: the newest release]
-    #[arg(long)]
-    pub(crate) version: Option<String>,
-    /// Without --version: count pre-releases too
-    #[arg(long)]
-    pub(crate) devel: bool,
-}
-
 /// A chart and where it came from.
 pub(crate) struct Pulled {
     pub(crate) chart: Chart,
@@ -62,25 +51,22 @@ pub(crate) struct Pulled {
 pub(crate) fn pull_chart(url: &str, version: &VersionArgs, args: &RegistryArgs) -> Result<Pulled> {
     let mut reference = Reference::url(url)?;
     let registry = args.connect(&reference.host, Access::Pull)?;
-    reference.tag = choose_tag(&registry, &reference, version)?;
+    reference.tag = version.choose_tag(&registry, &reference)?;
     let repository = Repository::new(&registry, &reference.repository);
     let manifest = repository.find(reference.version().unwrap_or_default())?;
+    if let (Some(tag), Some(_)) = (&reference.tag, &reference.digest)
+        && let Some(tagged) = registry.resolve(&reference.repository, tag)?
+        && tagged.digest != manifest.digest
+    {
+        return Err(Diagnostic::error(format!(
+            "the tag of {reference} stands for {}",
+            tagged.digest
+        ))
+        .with_help("give the tag or the digest, whichever you mean"));
+    }
     let artifact = chart::Chart::load(repository, &manifest)?;
     let chart = Chart::from_archive(&reference.to_string(), &artifact.archive)?;
     Ok(Pulled { chart, artifact, reference, manifest, registry })
-}
-
-fn choose_tag(
-    _registry: &Registry,
-    reference: &Reference,
-    args: &VersionArgs,
-) -> Result<Option<String>> {
-    let tag =
-        reference.tag.clone().or(args.version.as_ref().map(|version| version.replace('+', "_")));
-    if tag.is_none() && reference.digest.is_none() {
-        return Err(Diagnostic::error("name the chart's version").with_help("add --version"));
-    }
-    Ok(tag)
 }
 
 impl Args {
@@ -92,7 +78,7 @@ impl Args {
         match pulled.artifact.provenance {
             _ if !self.prov => {}
             Some(bytes) => {
-                response.files.push(ordinary(archive.with_added_extension("prov"), bytes))
+                response.files.push(ordinary_file(archive.with_added_extension("prov"), bytes))
             }
             None => {
                 let message = format!("{} has no provenance file", pulled.reference);
@@ -102,7 +88,7 @@ impl Args {
         let written = if self.untar {
             self.unpack(&pulled.chart, &mut response.files)?
         } else {
-            response.files.push(ordinary(archive.clone(), pulled.artifact.archive));
+            response.files.push(ordinary_file(archive.clone(), pulled.artifact.archive));
             archive
         };
         response.summary = format!("Wrote {}", written.display());
@@ -120,12 +106,8 @@ impl Args {
         let entries = chart.entries()?.into_iter();
         // Chart.yaml comes last, so that a folder which has one is whole.
         files.extend(
-            entries.rev().map(|(name, bytes)| ordinary(parent.join(name), bytes.into_owned())),
+            entries.rev().map(|(name, bytes)| ordinary_file(parent.join(name), bytes.into_owned())),
         );
         Ok(folder)
     }
-}
-
-pub(super) fn ordinary(path: PathBuf, bytes: Vec<u8>) -> OutputFile {
-    OutputFile { path, bytes, access: towline_core::Access::Ordinary }
 }

@@ -3,22 +3,26 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use serde_json::json;
 use towline_core::Response;
 use towline_diagnostic::{Diagnostic, Result};
 use towline_images::Prefix;
+use towline_oci::bundle::Bundle;
 use towline_oci::chart::Stored;
 use towline_oci::{Access, Digest, Item, Layout, Outcome, Registry};
 
-use super::RegistryArgs;
 use super::cargo::Cargo;
 use super::progress::Bars;
+use super::report::ReportArgs;
+use super::{RegistryArgs, mirror};
 
-/// Uploads a chart, a build or a bundle to a registry
+/// Upload a chart, a build or a bundle to a registry
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   towline push app-1.0.0.tgz oci://registry.example.com/charts
-  towline push dist oci://localhost:5000 --plain-http")]
+  towline push dist oci://localhost:5000 --plain-http
+  towline push app.tar oci://mirror.internal/apps --values-out mirror-values.yaml")]
 pub(crate) struct Args {
     /// A chart's .tgz or folder, the folder of `build`, an OCI layout or a bundle
     #[arg(value_name = "FILE")]
@@ -26,11 +30,16 @@ pub(crate) struct Args {
     /// oci://HOST/PATH, to which each name and version is added
     #[arg(value_name = "oci://PREFIX")]
     prefix: String,
+    /// For a bundle: write the values that point its chart at the pushed images
+    #[arg(long, value_name = "FILE")]
+    values_out: Option<PathBuf>,
+    #[command(flatten)]
+    report: ReportArgs,
     #[command(flatten)]
     push: PushArgs,
 }
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(crate) struct PushArgs {
     /// Overwrite a tag that stands for something else
     #[arg(long)]
@@ -39,11 +48,24 @@ pub(crate) struct PushArgs {
     registry: RegistryArgs,
 }
 
+impl PushArgs {
+    /// Those that `helm install` needs as well, each after a space.
+    pub(crate) fn helm_flags(&self) -> String {
+        self.registry.for_helm()
+    }
+}
+
 impl Args {
     pub(super) fn run(self) -> Result<Response> {
         let destination = Destination::new(&self.prefix, &self.push)?;
         let cargo = Cargo::at(&self.path)?;
         let layout = cargo.open()?;
+        if let Some(bundle) = Bundle::of(&layout)? {
+            return self.push_bundle(&bundle, &destination);
+        }
+        if self.values_out.is_some() {
+            return Err(mirror::only_for_bundles(&self.path));
+        }
         let artifacts = layout.artifacts(&cargo.fallback_name())?;
         if artifacts.is_empty() {
             return Err(Diagnostic::error(format!(
@@ -51,8 +73,29 @@ impl Args {
                 self.path.display()
             )));
         }
-        let pushed = destination.push(&layout, &artifacts)?;
-        Ok(Response::output(pushed.iter().map(|pushed| format!("{pushed}\n")).collect::<String>()))
+        Ok(self.describe(&destination.push(&layout, &artifacts)?))
+    }
+
+    fn push_bundle(&self, bundle: &Bundle<'_>, destination: &Destination) -> Result<Response> {
+        let (contents, prefix) = (&bundle.contents, &destination.prefix);
+        let values = self.values_out.as_deref();
+        let file = values
+            .map(|path| mirror::values_file(path, &contents.relocation, prefix))
+            .transpose()?;
+        let items = contents.members().map(|member| bundle.item(member)).collect::<Result<_>>()?;
+        Ok(Response {
+            files: file.into_iter().collect(),
+            diagnostics: mirror::unreached(&contents.relocation, &self.prefix)
+                .into_iter()
+                .collect(),
+            summary: mirror::install_line(contents, prefix, values, &self.push.helm_flags()),
+            ..self.describe(&destination.push_items(items)?)
+        })
+    }
+
+    fn describe(&self, pushed: &[Pushed]) -> Response {
+        let text = pushed.iter().map(|pushed| format!("{pushed}\n")).collect();
+        self.report.respond(text, &json!({"pushed": pushed}))
     }
 }
 
@@ -64,6 +107,7 @@ pub(crate) struct Destination {
 }
 
 /// Prints as Helm's two lines.
+#[derive(serde::Serialize)]
 pub(crate) struct Pushed {
     /// `HOST/PATH/NAME:TAG`
     pub(crate) reference: String,

@@ -6,15 +6,18 @@ use std::time::SystemTime;
 
 use towline_core::Response;
 use towline_diagnostic::{Diagnostic, Result};
+use towline_images::Prefix;
+use towline_oci::bundle::Bundle;
 use towline_oci::{Catalog, Content, Layout, Server};
 
 use super::cargo::Cargo;
-use crate::terminal;
+use super::mirror;
+use crate::{files, terminal};
 
 /// How many names are listed at the start.
 const MOST_LISTED: usize = 10;
 
-/// Serves a build, a chart or a bundle as a read-only registry
+/// Serve a build, a chart or a bundle as a read-only registry
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -26,23 +29,36 @@ pub(crate) struct Args {
     /// HOST:PORT, a port on loopback, or :PORT for every interface; port 0 takes any that is free
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:5000")]
     listen: String,
+    /// For a bundle: write the values that point its chart at this address
+    #[arg(long, value_name = "FILE")]
+    values_out: Option<PathBuf>,
 }
 
 impl Args {
     pub(super) fn run(self) -> Result<Response> {
         let cargo = Cargo::at(&self.path)?;
-        let (stamp, catalog) = (stamp(&cargo), catalog(&cargo)?);
+        let (stamp, layout) = (stamp(&cargo), cargo.open()?);
+        let relocation = Bundle::of(&layout)?.map(|bundle| bundle.contents.relocation);
+        let catalog = Catalog::new(layout, &cargo.fallback_name())?;
         let server = Server::bind(&match self.listen {
             port if port.parse::<u16>().is_ok() => format!("127.0.0.1:{port}"),
             port if port.starts_with(':') => format!("0.0.0.0{port}"),
             address => address,
         })?;
         let address = server.address();
-        terminal::print(format!("Listening on http://{address}\n").as_bytes())?;
         let host = match address.ip() {
             ip if ip.is_unspecified() => format!("localhost:{}", address.port()),
             _ => address.to_string(),
         };
+        if let Some(path) = &self.values_out {
+            let relocation = relocation.ok_or_else(|| mirror::only_for_bundles(&self.path))?;
+            let prefix = Prefix { host: host.clone(), path: String::new() };
+            files::write_all(&[mirror::values_file(path, &relocation, &prefix)?])?;
+            mirror::unreached(&relocation, &format!("oci://{prefix}"))
+                .iter()
+                .for_each(terminal::report);
+        }
+        terminal::print(format!("Listening on http://{address}\n").as_bytes())?;
         terminal::inform(&listing(&catalog, &host));
         let current = Mutex::new((stamp, Arc::new(catalog)));
         match server.run(Watched { cargo, current })? {}
@@ -60,7 +76,9 @@ fn listing(catalog: &Catalog, host: &str) -> String {
 }
 
 fn catalog(cargo: &Cargo) -> Result<Catalog> {
-    Catalog::new(cargo.open()?, &cargo.fallback_name())
+    let layout = cargo.open()?;
+    Bundle::of(&layout)?;
+    Catalog::new(layout, &cargo.fallback_name())
 }
 
 /// Changes whenever the file does that says what is served. A chart's folder has no such file, and is read once.

@@ -1,0 +1,110 @@
+//! Telling a reference from other text that has a colon and a slash in it.
+//!
+//! A wrong find fails a bundle, and has `relocate` rewrite a setting. So the less a name says, the more the text must
+//! look like nothing but an image.
+
+use std::ops::Range;
+
+use crate::Reference;
+use crate::reference::names_host;
+
+const MOVING_TAGS: [&str; 7] = ["latest", "stable", "main", "master", "edge", "nightly", "alpine"];
+
+pub(crate) fn is_reference_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "._-:/@".contains(c)
+}
+
+/// The references in a flag, a variable's value, a script or a file. `name` is what stands before the text.
+pub(crate) fn references(text: &str, name: &str) -> Vec<(Range<usize>, Reference)> {
+    let mut found = Vec::new();
+    let (mut name, mut end) = (name, 0);
+    for word in text.split(|c| !is_reference_char(c)).filter(|word| !matches!(*word, "" | ":")) {
+        let start = end + text[end..].find(word).unwrap_or_default();
+        let gap = &text[end..start];
+        let is_value = end == 0 || is_assignment(name, gap);
+        end = start + word.len();
+        // Such a word is only a part of what a shell or Kubernetes makes of the text.
+        let is_partial =
+            gap.ends_with(['}', ')', '$']) || text[end..].starts_with(['$', '{', '*', '%', '+']);
+        let image =
+            word.contains(':').then(|| likely_image(word, if is_value { name } else { "" }));
+        found.extend(image.flatten().filter(|_| !is_partial).map(|image| (start..end, image)));
+        name = word;
+    }
+    found
+}
+
+/// `--name value`, `name=value`, `name: value` or `"name": "value"`.
+fn is_assignment(name: &str, gap: &str) -> bool {
+    match gap.trim_matches([' ', '"', '\'', '\\']) {
+        "=" | ":" => true,
+        "" => name.starts_with('-') || name.ends_with(':'),
+        _ => false,
+    }
+}
+
+fn likely_image(word: &str, name: &str) -> Option<Reference> {
+    let image = Reference::image(word).ok()?;
+    let Some(tag) = image.tag.as_deref().filter(|_| image.digest.is_none()) else {
+        return image.digest.is_some().then_some(image);
+    };
+    let name = name.trim_end_matches(':').to_ascii_lowercase();
+    let first = word.split_once('/').map(|(first, _)| first);
+    let is_port = tag.bytes().all(|byte| byte.is_ascii_digit());
+    let is_moving = MOVING_TAGS.contains(&tag);
+    let is_likely = match first {
+        _ if name.ends_with("image") => true,
+        _ if name.contains("image") => first.is_some() || !is_port,
+        // A taint, `example.com/key:NoSchedule`, has this form too.
+        Some(first) if names_host(first) => is_moving || tag.contains(|c: char| c.is_ascii_digit()),
+        Some(_) => is_moving || is_version(tag),
+        None => false,
+    };
+    // A line of a stack trace: `example.com/pkg/file.go:12`.
+    let is_source_line =
+        is_port && image.repository.rsplit('/').next().is_some_and(|last| last.contains('.'));
+    (is_likely && !is_source_line).then_some(image)
+}
+
+fn is_version(tag: &str) -> bool {
+    tag.contains('.') && tag.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found<'a>(name: &str, text: &'a str) -> Vec<&'a str> {
+        references(text, name).into_iter().map(|(span, _)| &text[span]).collect()
+    }
+
+    #[test]
+    fn references_are_found_in_flags_scripts_and_files() {
+        assert_eq!(found("", "--reloader=quay.io/a/b:v0.9"), ["quay.io/a/b:v0.9"]);
+        assert_eq!(found("--executor-image", "busybox:musl"), ["busybox:musl"]);
+        assert_eq!(found("RELATED_IMAGE_DB", "redis:7.2"), ["redis:7.2"]);
+        assert_eq!(found("", "é run --image redis:7 && x acme/y:1.2"), ["redis:7", "acme/y:1.2"]);
+        assert_eq!(found("", "a:\n  image: \"a/b:c\"\n"), ["a/b:c"]);
+        assert_eq!(found("", r#"{"image": "b:c"}"#), ["b:c"]);
+        assert_eq!(found("", "a=r.io/a:1,b=r.io/b:2"), ["r.io/a:1", "r.io/b:2"]);
+    }
+
+    #[test]
+    fn addresses_taints_and_half_written_names_are_no_images() {
+        for (name, text) in [
+            ("DB", "db.example.com:5432/orders"),
+            ("URL", "https://example.com/a/b:1"),
+            ("CHART", "oci://example.com/a:1.0.0"),
+            ("IMAGE_RENDERER", "renderer:8081"),
+            ("CACHE", "redis:6379"),
+            ("", "--taint=example.com/gpu:NoSchedule"),
+            ("", "--repository=team/orders"),
+            ("", "sum by (image) node:cpu_5m"),
+            ("", "at example.com/pkg/main.go:12"),
+            ("IMAGE", "$(REGISTRY)/a/b:1.0"),
+            ("IMAGE", "r.io/a:v$(VERSION)"),
+        ] {
+            assert_eq!(found(name, text), [""; 0], "{text}");
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! From a chart and the names of its images to a bundle file.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use towline_diagnostic::{Diagnostic, Result};
+use towline_images::{Reference, Relocation};
+
+use super::lock::{Attachment, Pin};
+use super::{
+    ARTIFACT_TYPE, CONTENTS_TYPE, Contents, Lock, Member, Platform, ROOT_TAG, VERSION, VERSION_KEY,
+    platform,
+};
+use crate::layout::archive_writer;
+use crate::manifest::{Manifest, to_json};
+use crate::{
+    Copier, Descriptor, Digest, Item, Layout, Name, Repository, Store, attachments, parallel,
+    signature,
+};
+
+/// All that decides a bundle's bytes.
+pub struct Recipe<'a> {
+    /// Named as it is to be in the bundle.
+    pub chart: Item<'a>,
+    /// Each with the registry that holds it.
+    pub images: Vec<(&'a Reference, &'a dyn Store)>,
+    /// Empty for all.
+    pub platforms: &'a [Platform],
+    pub relocation: Relocation,
+    /// Takes the place of asking the registries what tags stand for.
+    pub locked: Option<&'a Lock>,
+}
+
+pub struct Created {
+    pub root: Digest,
+    pub size: u64,
+    pub contents: Contents,
+    pub lock: Lock,
+    pub remarks: Vec<Diagnostic>,
+}
+
+/// The chart or an image, as it goes into the bundle.
+struct Part<'a> {
+    item: Item<'a>,
+    attachments: Vec<Item<'a>>,
+    pin: Pin,
+    remarks: Vec<Diagnostic>,
+}
+
+impl<'a> Recipe<'a> {
+    pub fn write(&self, path: &Path, copier: Copier<'_>) -> Result<Created> {
+        let platforms: Vec<String> = self.platforms.iter().map(ToString::to_string).collect();
+        let chart_name = self.chart.name().map(|name| name.to_string()).unwrap_or_default();
+        if let Some(lock) = self.locked {
+            let images: Vec<String> =
+                self.images.iter().map(|(image, _)| image.to_string()).collect();
+            lock.check(&chart_name, self.chart.root.digest, &platforms, &images)?;
+        }
+        let chart = Part::new(
+            self.chart.clone(),
+            chart_name,
+            self.chart.root.digest,
+            self.locked.map(|lock| &lock.chart),
+        )?;
+        let mut images = self.resolve_images()?;
+        untag_outdated(&mut images);
+
+        let contents = Contents {
+            chart: chart.member(),
+            images: images.iter().map(Part::member).collect(),
+            relocation: self.relocation.clone(),
+        };
+        let made = Layout::in_memory("the bundle's root");
+        let (items, root) = assemble(&made, &contents, &chart, &images)?;
+        let size = archive_writer::write(path, &items, copier)?;
+        let remarks = images.iter().flat_map(|image| image.remarks.clone()).collect();
+        let lock =
+            Lock::new(chart.pin, platforms, images.into_iter().map(|image| image.pin).collect());
+        Ok(Created { root, size, contents, lock, remarks })
+    }
+
+    fn resolve_images(&self) -> Result<Vec<Part<'a>>> {
+        parallel::map(&self.images, |(image, store)| {
+            self.resolve(image, Repository::new(*store, &image.repository)).map_err(|error| {
+                error.with_note(format!("for the image {image}; --skip-image leaves it out"))
+            })
+        })
+    }
+
+    fn resolve(&self, image: &Reference, from: Repository<'a>) -> Result<Part<'a>> {
+        let pin = self.locked.and_then(|lock| lock.image(&image.to_string()));
+        let locked = pin.map(|pin| pin.digest.to_string());
+        let whole = from.find(
+            image.digest.as_deref().or(locked.as_deref()).or(image.version()).unwrap_or_default(),
+        )?;
+        let mut remarks = Vec::new();
+        let root = self.select_platforms(image, from, &whole, &mut remarks)?;
+        let item =
+            Item { from, root, repository: image.repository.clone(), tag: image.tag.clone() };
+        Ok(Part { remarks, ..Part::new(item, image.to_string(), whole.digest, pin)? })
+    }
+
+    fn select_platforms(
+        &self,
+        image: &Reference,
+        from: Repository<'_>,
+        whole: &Descriptor,
+        remarks: &mut Vec<Diagnostic>,
+    ) -> Result<Descriptor> {
+        if self.platforms.is_empty() {
+            return Ok(whole.clone());
+        }
+        let (selected, lacking) = platform::select(from, whole, self.platforms)?;
+        remarks.extend(
+            lacking
+                .iter()
+                .map(|platform| Diagnostic::warning(format!("{image} has no {platform}"))),
+        );
+        if selected.digest == whole.digest {
+            return Ok(selected);
+        }
+        if image.digest.is_some() {
+            let why = format!(
+                "{image} keeps all platforms: with fewer, it would not have the digest that names it"
+            );
+            remarks.push(Diagnostic::note(why));
+            return Ok(whole.clone());
+        }
+        remarks.push(
+            Diagnostic::warning(format!("--platform changes the digest of the index of {image}"))
+                .with_note(format!("from {} to {}", whole.digest, selected.digest))
+                .with_note("signatures of that index stay behind; each platform keeps its digest and its own"),
+        );
+        Ok(selected)
+    }
+}
+
+impl<'a> Part<'a> {
+    fn new(
+        item: Item<'a>,
+        reference: String,
+        digest: Digest,
+        locked: Option<&Pin>,
+    ) -> Result<Self> {
+        let pinned = |attachment: &Attachment| {
+            let root = item.from.find(&attachment.digest.to_string())?;
+            Ok(Item { root, tag: attachment.tag.clone(), ..item.clone() })
+        };
+        let attachments = match locked {
+            Some(pin) => pin.attachments.iter().map(pinned).collect::<Result<_>>()?,
+            None => attachments::of(&item)?,
+        };
+        let pins = attachments
+            .iter()
+            .map(|item| Attachment { digest: item.root.digest, tag: item.tag.clone() });
+        let pin = Pin { reference, digest, attachments: pins.collect() };
+        Ok(Self { item, attachments, pin, remarks: Vec::new() })
+    }
+
+    fn member(&self) -> Member {
+        let Item { root, repository, tag, .. } = self.item.clone();
+        Member { reference: self.pin.reference.clone(), repository, tag, digest: root.digest }
+    }
+}
+
+/// In `NAME:TAG@DIGEST` the tag is only a comment, so it gives way to another image that has the same.
+fn untag_outdated(images: &mut [Part<'_>]) {
+    let is_pinned = |image: &Part<'_>| image.pin.reference.contains('@');
+    let by_tag = images.iter().filter(|image| !is_pinned(image));
+    let mut taken: BTreeMap<_, _> =
+        by_tag.map(|image| (image.item.name(), image.item.root.digest)).collect();
+    for image in images.iter_mut().filter(|image| is_pinned(image)) {
+        if *taken.entry(image.item.name()).or_insert(image.item.root.digest)
+            != image.item.root.digest
+        {
+            image.item.tag = None;
+        }
+    }
+}
+
+/// Every entry of the file, with the root last, and the root's digest.
+fn assemble<'a>(
+    made: &'a Layout,
+    contents: &Contents,
+    chart: &Part<'a>,
+    images: &[Part<'a>],
+) -> Result<(Vec<Item<'a>>, Digest)> {
+    let config = made.add(CONTENTS_TYPE, to_json(contents)?)?;
+    let listing = made.add_manifest(None, &Manifest::image(config.clone(), vec![config]))?;
+    let mut covered = vec![Item::unnamed(made.content(), &listing), chart.item.clone()];
+    let mut signatures = Vec::new();
+    for attached in &chart.attachments {
+        let manifest = attached.from.manifest(&attached.root)?;
+        let is_signature =
+            signature::is_signature(attached.name().as_ref(), &manifest, chart.item.root.digest);
+        if is_signature { &mut signatures } else { &mut covered }.push(attached.clone());
+    }
+    covered.extend(
+        images
+            .iter()
+            .flat_map(|image| std::iter::once(&image.item).chain(&image.attachments))
+            .cloned(),
+    );
+
+    let mut entries: Vec<Descriptor> = Vec::new();
+    for item in &covered {
+        let entry = item.name().map_or(item.root.bare(), |name| name.entry(item.root.bare()));
+        if !entries.contains(&entry) {
+            entries.push(entry);
+        }
+    }
+    let root = Manifest {
+        artifact_type: Some(ARTIFACT_TYPE.to_owned()),
+        annotations: [(VERSION_KEY.to_owned(), VERSION.to_owned())].into(),
+        ..Manifest::index(entries)
+    };
+    let root = made.add_manifest(None, &root)?;
+    let last = Item::named(made.content(), &root, Name::new("", ROOT_TAG));
+    Ok(([covered, signatures, vec![last]].concat(), root.digest))
+}

@@ -1,0 +1,125 @@
+//! The lock file: what each name stood for when a bundle was made.
+
+use serde::{Deserialize, Serialize};
+use towline_diagnostic::{Diagnostic, Result, Source};
+
+use crate::Digest;
+use crate::attachments::is_legacy_tag;
+
+const VERSION: i64 = 1;
+const HEADER: &str =
+    "# Written by `towline bundle`. With --locked it takes exactly these digests.\n";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Lock {
+    lock_version: i64,
+    pub chart: Pin,
+    /// Empty for all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub platforms: Vec<String>,
+    #[serde(default)]
+    pub images: Vec<Pin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pin {
+    pub reference: String,
+    /// At the source, so of the index with all its platforms.
+    pub digest: Digest,
+    /// Pinned too, or a signature that is added later would change the bundle.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) attachments: Vec<Attachment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Attachment {
+    pub(super) digest: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) tag: Option<String>,
+}
+
+impl Lock {
+    pub(super) fn new(chart: Pin, platforms: Vec<String>, images: Vec<Pin>) -> Self {
+        Self { lock_version: VERSION, chart, platforms, images }
+    }
+
+    pub fn read(source: &Source) -> Result<Self> {
+        const AGAIN: &str = "run `bundle` without --locked to write it anew";
+        let invalid = |cause: &str| {
+            Diagnostic::error(format!("{} is no lock file: {cause}", source.name()))
+                .with_help(AGAIN)
+        };
+        let documents = towline_yaml::parse(source)?;
+        let [document] = &documents[..] else { return Err(invalid("it is not one YAML document")) };
+        let version =
+            document.get("lockVersion").ok_or_else(|| invalid("it has no lockVersion"))?;
+        if version.as_i64() != Some(VERSION) {
+            return Err(Diagnostic::error(format!(
+                "this towline reads only lock files of version {VERSION}"
+            ))
+            .at(&version.place, "")
+            .with_help(format!("use a newer towline, or {AGAIN}")));
+        }
+        let lock: Self = serde_json::from_value(document.to_json())
+            .map_err(|error| invalid(&error.to_string()))?;
+        let attachments =
+            lock.images.iter().chain(std::iter::once(&lock.chart)).flat_map(|pin| &pin.attachments);
+        let tags: Vec<&str> =
+            attachments.filter_map(|attachment| attachment.tag.as_deref()).collect();
+        if let Some(tag) = tags.iter().find(|tag| !is_legacy_tag(tag)) {
+            return Err(invalid(&format!(
+                "`{}` is not the tag of an attachment",
+                tag.escape_debug()
+            )));
+        }
+        Ok(lock)
+    }
+
+    pub fn to_yaml(&self) -> Result<String> {
+        Ok(format!("{HEADER}{}", towline_yaml::to_string(self)?))
+    }
+
+    /// Refuses inputs other than those that were locked, naming each difference.
+    pub(super) fn check(
+        &self,
+        chart: &str,
+        digest: Digest,
+        platforms: &[String],
+        images: &[String],
+    ) -> Result<()> {
+        let mut differences = Vec::new();
+        if (self.chart.reference.as_str(), self.chart.digest) != (chart, digest) {
+            let Pin { reference, digest: locked, .. } = &self.chart;
+            differences
+                .push(format!("the chart is {chart} ({digest}), not {reference} ({locked})"));
+        }
+        if self.platforms != platforms {
+            let list = |platforms: &[String]| {
+                if platforms.is_empty() { "all".to_owned() } else { platforms.join(",") }
+            };
+            differences.push(format!(
+                "the platforms are {}, not {}",
+                list(platforms),
+                list(&self.platforms)
+            ));
+        }
+        let new = images.iter().filter(|image| self.image(image).is_none());
+        differences.extend(new.map(|image| format!("{image} is not locked")));
+        let gone = self.images.iter().filter(|pin| !images.contains(&pin.reference));
+        differences.extend(gone.map(|pin| format!("{} is no longer used", pin.reference)));
+        if differences.is_empty() {
+            return Ok(());
+        }
+        let error = differences
+            .into_iter()
+            .fold(Diagnostic::error("the lock file is out of date"), Diagnostic::with_note);
+        Err(error.with_help("run without --locked to update it"))
+    }
+
+    pub(super) fn image(&self, reference: &str) -> Option<&Pin> {
+        self.images.iter().find(|pin| pin.reference == reference)
+    }
+}

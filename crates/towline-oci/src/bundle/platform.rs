@@ -1,0 +1,128 @@
+//! Keeping some of an image's platforms.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde_json::Value;
+use towline_diagnostic::{Diagnostic, Result};
+
+use crate::manifest::{parse_json, to_json};
+use crate::{Descriptor, Repository, printable};
+
+/// BuildKit lists an attestation beside the platforms, with the digest of the one that it describes.
+const ATTESTED: &str = "vnd.docker.reference.digest";
+
+/// `OS/ARCHITECTURE[/VARIANT]`
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Platform {
+    os: String,
+    architecture: String,
+    variant: Option<String>,
+}
+
+impl Platform {
+    /// From an index's `platform` or an image's config, which have the same fields.
+    fn of(fields: &Value) -> Option<Self> {
+        let [os, architecture, variant] = ["os", "architecture", "variant"]
+            .map(|name| fields[name].as_str().filter(|text| !text.is_empty()).map(printable));
+        Some(Self { os: os?, architecture: architecture?, variant })
+    }
+
+    fn accepts(&self, offered: &Self) -> bool {
+        let implied = match offered.architecture.as_str() {
+            "amd64" => Some("v1"),
+            "arm" => Some("v7"),
+            "arm64" => Some("v8"),
+            _ => None,
+        };
+        (&self.os, &self.architecture) == (&offered.os, &offered.architecture)
+            && (self.variant.is_none()
+                || self.variant.as_deref() == offered.variant.as_deref().or(implied))
+    }
+}
+
+impl FromStr for Platform {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let lower = text.trim().to_lowercase();
+        let parts: Vec<&str> = lower.split('/').collect();
+        let (os, architecture, variant) = match parts[..] {
+            [os, architecture] if !parts.contains(&"") => (os, architecture, None),
+            [os, architecture, variant] if !parts.contains(&"") => {
+                (os, architecture, Some(variant))
+            }
+            _ => {
+                return Err(Diagnostic::error(format!("`{}` is no platform", text.escape_debug()))
+                    .with_help(
+                        "write OS/ARCHITECTURE or OS/ARCHITECTURE/VARIANT, such as linux/arm64",
+                    ));
+            }
+        };
+        let architecture = match architecture {
+            "x86_64" | "x86-64" => "amd64",
+            "aarch64" => "arm64",
+            other => other,
+        };
+        Ok(Self {
+            os: os.into(),
+            architecture: architecture.into(),
+            variant: variant.map(Into::into),
+        })
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.os, self.architecture)?;
+        self.variant.iter().try_for_each(|variant| write!(f, "/{variant}"))
+    }
+}
+
+/// The image with only the wanted platforms: itself if that drops none. Also returns those that it lacks.
+pub(super) fn select<'a>(
+    from: Repository<'_>,
+    root: &Descriptor,
+    wanted: &'a [Platform],
+) -> Result<(Descriptor, Vec<&'a Platform>)> {
+    let what = format!("{} in {}", root.digest, from.describe());
+    let mut document: Value = parse_json(&from.document(root)?, &what)?;
+    let entries = document["manifests"].as_array().cloned().unwrap_or_default();
+    let offered: Vec<Platform> = match &from.manifest(root)?.config {
+        Some(config) => {
+            Platform::of(&serde_json::from_slice(&from.document(config)?).unwrap_or_default())
+                .into_iter()
+                .collect()
+        }
+        None => entries.iter().filter_map(|entry| Platform::of(&entry["platform"])).collect(),
+    };
+    let is_lacking = |platform: &&Platform| {
+        !offered.is_empty() && !offered.iter().any(|offer| platform.accepts(offer))
+    };
+    let lacking: Vec<&Platform> = wanted.iter().filter(is_lacking).collect();
+    if lacking.len() == wanted.len() {
+        let offered = offered.iter().filter(|offer| offer.os != "unknown").map(ToString::to_string);
+        return Err(Diagnostic::error(format!("{what} has none of the platforms of --platform"))
+            .with_note(format!("it has {}", offered.collect::<Vec<_>>().join(", ")))
+            .with_help("add one of those, or leave the image out with --skip-image"));
+    }
+
+    let is_wanted = |entry: &Value| {
+        Platform::of(&entry["platform"])
+            .is_none_or(|offer| wanted.iter().any(|platform| platform.accepts(&offer)))
+    };
+    let is_kept = |entry: &&Value| match &entry["annotations"][ATTESTED] {
+        Value::Null => is_wanted(entry),
+        attested => entries.iter().any(|other| other["digest"] == *attested && is_wanted(other)),
+    };
+    let kept: Vec<Value> = entries.iter().filter(is_kept).cloned().collect();
+    if kept.len() == entries.len() {
+        return Ok((root.clone(), lacking));
+    }
+    document["manifests"] = kept.into();
+    let bytes = to_json(&document)?;
+    Ok((
+        Descriptor { content: Some(bytes.clone()), ..Descriptor::of(&root.media_type, &bytes) },
+        lacking,
+    ))
+}

@@ -1,0 +1,131 @@
+//! P-256 keys, in the files that cosign and OpenSSL write.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use crypto_secretbox::aead::Aead;
+use crypto_secretbox::{KeyInit, XSalsa20Poly1305};
+use p256::ecdsa::signature::{Signer, Verifier};
+use p256::ecdsa::{Signature, SigningKey, VerifyingKey};
+use p256::pkcs8::{DecodePrivateKey, DecodePublicKey, EncodePublicKey};
+use serde_json::Value;
+use sha2::{Digest as _, Sha256};
+use towline_diagnostic::{Diagnostic, Result, Source};
+
+/// cosign's strongest setting, N = 2^17 and r = 8, takes half of this.
+const MAX_SCRYPT_BYTES: u64 = 256 << 20;
+
+const MAKE_ONE: &str =
+    "`cosign generate-key-pair` makes cosign.key to sign with, and cosign.pub to verify with";
+
+pub struct PrivateKey(SigningKey);
+
+pub struct PublicKey(VerifyingKey);
+
+impl PrivateKey {
+    /// Asks for the password only if the key is encrypted. No error shows a line of the file.
+    pub fn read(file: &Source, password: impl FnOnce() -> Result<String>) -> Result<Self> {
+        let unusable = |cause: &str| {
+            Diagnostic::error(format!("cannot sign with {}: {cause}", file.name()))
+                .with_help(MAKE_ONE)
+        };
+        let block = pem_blocks(file.text()).find(|(label, _)| label.ends_with("PRIVATE KEY"));
+        let (label, der) = block.ok_or_else(|| unusable("it holds no private key in PEM"))?;
+        let key = match label {
+            "ENCRYPTED SIGSTORE PRIVATE KEY" | "ENCRYPTED COSIGN PRIVATE KEY" => {
+                let sealed = Sealed::parse(&der)
+                    .ok_or_else(|| unusable("its encryption is damaged or unknown"))?;
+                let der = sealed.open(&password()?).ok_or_else(|| {
+                    unusable("the password is wrong")
+                        .with_help("set COSIGN_PASSWORD to the key's password")
+                })?;
+                SigningKey::from_pkcs8_der(&der).ok()
+            }
+            "ENCRYPTED PRIVATE KEY" => {
+                return Err(unusable("it is encrypted PKCS#8")
+                    .with_help("convert it with `cosign import-key-pair`"));
+            }
+            "EC PRIVATE KEY" => p256::SecretKey::from_sec1_der(&der).ok().map(SigningKey::from),
+            _ => SigningKey::from_pkcs8_der(&der).ok(),
+        };
+        key.map(Self).ok_or_else(|| unusable("it is not a P-256 key"))
+    }
+
+    pub fn public(&self) -> PublicKey {
+        PublicKey(*self.0.verifying_key())
+    }
+
+    /// ASN.1 in base64. The same message always gets the same signature (RFC 6979).
+    pub(super) fn sign(&self, message: &[u8]) -> String {
+        let signature: Signature = self.0.sign(message);
+        STANDARD.encode(signature.to_der())
+    }
+}
+
+impl PublicKey {
+    pub fn read(file: &Source) -> Result<Self> {
+        let block = pem_blocks(file.text()).find(|(label, _)| *label == "PUBLIC KEY");
+        let key = block.ok_or("it holds no public key in PEM").and_then(|(_, der)| {
+            VerifyingKey::from_public_key_der(&der).map_err(|_| "it is not a P-256 key")
+        });
+        key.map(Self).map_err(|cause| {
+            Diagnostic::error(format!("cannot verify with {}: {cause}", file.name()))
+                .with_help(MAKE_ONE)
+        })
+    }
+
+    pub(super) fn verifies(&self, message: &[u8], signature: &str) -> bool {
+        let signature =
+            STANDARD.decode(signature).ok().and_then(|der| Signature::from_der(&der).ok());
+        signature.is_some_and(|signature| self.0.verify(message, &signature).is_ok())
+    }
+
+    /// How a Sigstore bundle names a key.
+    pub(super) fn hint(&self) -> String {
+        let der = self.0.to_public_key_der().map(|der| der.into_vec()).unwrap_or_default();
+        STANDARD.encode(Sha256::digest(der))
+    }
+}
+
+/// Labels and contents, however the lines are indented, wrapped or ended.
+fn pem_blocks(text: &str) -> impl Iterator<Item = (&str, Vec<u8>)> {
+    text.split("-----BEGIN ").skip(1).filter_map(|block| {
+        let (label, rest) = block.split_once("-----")?;
+        let body: String = rest.split_once("-----END ")?.0.split_whitespace().collect();
+        Some((label, STANDARD.decode(body).ok()?))
+    })
+}
+
+/// cosign's encryption: a NaCl secretbox under a key from scrypt.
+struct Sealed {
+    cost: scrypt::Params,
+    salt: Vec<u8>,
+    nonce: [u8; 24],
+    ciphertext: Vec<u8>,
+}
+
+impl Sealed {
+    fn parse(json: &[u8]) -> Option<Self> {
+        let file: Value = serde_json::from_slice(json).ok()?;
+        let (kdf, cipher) = (&file["kdf"], &file["cipher"]);
+        let [n, r, p] = ["N", "r", "p"].map(|name| kdf["params"][name].as_u64());
+        let (n, r, p) = (n?, r?, p?);
+        let work = [n, r, p].into_iter().try_fold(128, u64::checked_mul)?;
+        let is_known = kdf["name"] == "scrypt" && cipher["name"] == "nacl/secretbox";
+        if !is_known || !n.is_power_of_two() || !(1..=MAX_SCRYPT_BYTES).contains(&work) {
+            return None;
+        }
+        let bytes = |value: &Value| STANDARD.decode(value.as_str()?).ok();
+        Some(Self {
+            cost: scrypt::Params::new(n.ilog2() as u8, r as u32, p as u32).ok()?,
+            salt: bytes(&kdf["salt"])?,
+            nonce: bytes(&cipher["nonce"])?.try_into().ok()?,
+            ciphertext: bytes(&file["ciphertext"])?,
+        })
+    }
+
+    fn open(&self, password: &str) -> Option<Vec<u8>> {
+        let mut key = [0; 32];
+        scrypt::scrypt(password.as_bytes(), &self.salt, &self.cost, &mut key).ok()?;
+        XSalsa20Poly1305::new(&key.into()).decrypt(&self.nonce.into(), &self.ciphertext[..]).ok()
+    }
+}

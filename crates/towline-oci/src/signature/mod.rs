@@ -1,0 +1,101 @@
+//! Signatures with a key, in both of cosign's formats. No transparency log is written or read.
+
+mod key;
+mod legacy;
+mod sigstore;
+
+pub use key::{PrivateKey, PublicKey};
+use towline_diagnostic::{Diagnostic, Result};
+
+use crate::manifest::Manifest;
+use crate::{Descriptor, Digest, Item, Layout, Name, Repository, attachments};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Format {
+    /// A Sigstore bundle as a referrer, the default of cosign 3.
+    Sigstore,
+    /// Simple signing, under the tag `sha256-<hex>.sig`.
+    Legacy,
+}
+
+/// A signature that is made, and waits to be copied beside its subject.
+pub struct Signed {
+    layout: Layout,
+    manifest: Descriptor,
+    repository: String,
+    tag: Option<String>,
+}
+
+impl Signed {
+    pub fn new(
+        at: Repository<'_>,
+        subject: &Descriptor,
+        key: &PrivateKey,
+        format: Format,
+    ) -> Result<Self> {
+        let layout = Layout::in_memory("the new signature");
+        let (manifest, tag) = match format {
+            Format::Sigstore => (sigstore::sign(&layout, subject, key)?, None),
+            Format::Legacy => {
+                let tag = attachments::signature_tag(subject.digest);
+                (legacy::sign(&layout, at, subject.digest, key)?, Some(tag))
+            }
+        };
+        let manifest = layout.add_manifest(None, &manifest)?;
+        Ok(Self { layout, manifest, repository: at.name.to_owned(), tag })
+    }
+
+    pub fn item(&self) -> Item<'_> {
+        let item = Item::unnamed(self.layout.content(), &self.manifest);
+        Item { repository: self.repository.clone(), tag: self.tag.clone(), ..item }
+    }
+}
+
+/// The formats in which the key has signed the subject: at least one.
+pub fn verify(at: Repository<'_>, subject: Digest, key: &PublicKey) -> Result<Vec<Format>> {
+    let checked = check(at, subject, key)?;
+    let mut formats: Vec<Format> =
+        checked.iter().filter(|(_, is_good)| *is_good).map(|(format, _)| *format).collect();
+    formats.dedup();
+    let error = |fault: &str| Diagnostic::error(format!("{subject} in {} {fault}", at.describe()));
+    match checked.len() {
+        _ if !formats.is_empty() => Ok(formats),
+        0 => Err(error("is not signed")
+            .with_help("if it should be, it was changed after signing; `towline sign` signs it")),
+        count => Err(error("has no valid signature by this key")
+            .with_note(format!(
+                "signatures found: {count}; each is by another key, or for something else"
+            ))
+            .with_help("check that this is the signer's public key")),
+    }
+}
+
+/// Each signature that there is, and whether it is good.
+fn check(at: Repository<'_>, subject: Digest, key: &PublicKey) -> Result<Vec<(Format, bool)>> {
+    let mut checked = Vec::new();
+    for (_, referrer) in attachments::referrers(at, subject)? {
+        for layer in referrer.layers.iter().filter(|layer| sigstore::is_layer(layer)) {
+            checked.push((Format::Sigstore, sigstore::is_good(&at.document(layer)?, subject, key)));
+        }
+    }
+    for layer in legacy::layers(at, subject)? {
+        checked
+            .push((Format::Legacy, legacy::is_good(&at.document(&layer)?, &layer, subject, key)));
+    }
+    Ok(checked)
+}
+
+/// Whether an entry of a layout is nothing but signatures of `subject`, by whichever keys.
+pub(crate) fn is_signature(name: Option<&Name>, manifest: &Manifest, subject: Digest) -> bool {
+    let (is_attached, is_layer): (_, fn(&Descriptor) -> bool) = match name {
+        Some(name) => (name.tag == attachments::signature_tag(subject), legacy::is_layer),
+        None => {
+            (manifest.subject.as_ref().is_some_and(|s| s.digest == subject), sigstore::is_layer)
+        }
+    };
+    is_attached
+        && manifest.manifests.is_none()
+        && !manifest.layers.is_empty()
+        && manifest.layers.iter().all(is_layer)
+}
