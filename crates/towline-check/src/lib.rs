@@ -3,10 +3,14 @@
 //! `model` finds the parts and groups them into tunnels, `rules` holds them against each other, and [`Report`] says
 //! what came of it. Internal to towline: only rule ids and the JSON reports are stable.
 
+mod diagnose;
+mod import;
 mod model;
 mod report;
 mod rules;
 
+pub use diagnose::{Diagnosis, LogReader};
+pub use import::{Imported, import};
 pub use report::{Finding, ObjectRef, Report, Summary};
 pub use rules::{Link, Rule};
 use towline_diagnostic::Source;

@@ -68,7 +68,7 @@ fn server_clues<'a>(tunnel: &Tunnel<'a>, server: &Proxy<'a>) -> Vec<Clue> {
     );
     clues.extend(hosts.into_iter().map(Clue::Host));
     clues.extend(server.tunnel_name().map(|name| Clue::TunnelName(name.to_owned())));
-    clues.extend(own_namespace(server).map(|namespace| Clue::Namespace(namespace.to_owned())));
+    clues.extend(server.own_namespace().map(|namespace| Clue::Namespace(namespace.to_owned())));
     clues
 }
 
@@ -93,7 +93,8 @@ fn guess_servers(
     let guess = |agent: &&Proxy<'_>| {
         let site = &agent.item.site;
         let nearness = servers.anywhere(&Clue::Any, site).nearness;
-        let namespace = own_namespace(agent).map(|namespace| Clue::Namespace(namespace.to_owned()));
+        let namespace =
+            agent.own_namespace().map(|namespace| Clue::Namespace(namespace.to_owned()));
         let by_namespace = namespace.and_then(|clue| free.anywhere(&clue, site).only());
         by_namespace.or_else(|| {
             let nearest = [Clue::Any, credentials(agent)].map(|clue| free.anywhere(&clue, site));
@@ -157,9 +158,4 @@ fn host<'p>(agent: &'p Proxy<'_>) -> Option<&'p str> {
         .get("proxy-server-host")
         .filter(|host| host.is_given)
         .map(|host| Address::parse(host.text).host)
-}
-
-/// Its namespace, unless every cluster has one of that name.
-fn own_namespace<'a>(proxy: &Proxy<'a>) -> Option<&'a str> {
-    proxy.item.position().namespace.filter(|name| !matches!(*name, "kube-system" | "default"))
 }

@@ -251,6 +251,11 @@ impl<'a> Proxy<'a> {
         }
     }
 
+    /// Its namespace, unless every cluster has one of that name.
+    pub(crate) fn own_namespace(&self) -> Option<&'a str> {
+        self.item.position().namespace.filter(|name| !matches!(*name, "kube-system" | "default"))
+    }
+
     /// The name of the tunnel that towline or Kamaji has labelled it with.
     pub(crate) fn tunnel_name(&self) -> Option<&'a str> {
         let label = |key| self.pod().label(key).or_else(|| self.item.object.label(key));

@@ -97,7 +97,9 @@ impl<'a> Tunnel<'a> {
     pub(crate) fn placement(&self) -> &'static str {
         match self.server {
             _ if self.sidecar_of().is_some() => "Sidecar",
-            Some(server) if server.given("uds-name").is_some() => "StaticPod",
+            Some(server) if server.given("uds-name").is_some() || server.item.kind() == "Pod" => {
+                "StaticPod"
+            }
             _ => "Deployment",
         }
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use towline_diagnostic::{Diagnostic, Label, Place, Severity};
 
-use super::printable;
+use super::{printable, relocated};
 use crate::model::Item;
 use crate::{Link, Rule};
 
@@ -50,10 +50,7 @@ impl Finding {
         draft: &Diagnostic,
         in_file: impl Fn(&Place) -> Place,
     ) -> Self {
-        let mut diagnostic = Diagnostic::new(draft.severity(), draft.message()).with_rule(rule.id);
-        for label in draft.labels() {
-            diagnostic = diagnostic.at(&in_file(&label.place), &label.text);
-        }
+        let mut diagnostic = relocated(draft, in_file).with_rule(rule.id);
         if !rule.symptom.is_empty() {
             diagnostic = diagnostic.with_note(format!("symptom: {}", rule.symptom));
         }

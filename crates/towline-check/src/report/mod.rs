@@ -93,6 +93,14 @@ impl Report {
     }
 }
 
+/// A diagnostic with its places moved, and without its notes.
+pub(crate) fn relocated(diagnostic: &Diagnostic, moved: impl Fn(&Place) -> Place) -> Diagnostic {
+    let bare = Diagnostic::new(diagnostic.severity(), diagnostic.message());
+    let placed =
+        diagnostic.labels().iter().fold(bare, |it, label| it.at(&moved(&label.place), &label.text));
+    diagnostic.help().into_iter().fold(placed, Diagnostic::with_help)
+}
+
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -38,7 +38,17 @@ const FILE_NOT_MOUNTED: Rule = Rule {
 
 fn file_not_mounted<'a>(flag: &Flag, proxy: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Found {
     let path = FILE_FLAGS.contains(&&*flag.name).then(|| proxy.get(&flag.name))??;
-    missing(tunnel.file(proxy, &flag.name)?, proxy.container, path.text, path.place)
+    let missing_file = |flag: &str| {
+        let path = proxy.get(flag)?;
+        missing(tunnel.file(proxy, flag)?, proxy.container, path.text, path.place)
+    };
+    // A certificate and its key go missing together, for one reason.
+    let folder = |path: &str| path.rsplit_once('/').map(|(folder, _)| folder.to_owned());
+    let is_beside =
+        |other: &&str| proxy.get(other).is_some_and(|it| folder(it.text) == folder(path.text));
+    let mut earlier =
+        FILE_FLAGS.into_iter().take_while(|other| *other != flag.name).filter(is_beside);
+    missing_file(&flag.name).filter(|_| earlier.all(|other| missing_file(other).is_none()))
 }
 
 /// Why a container has no file at a path, if it has none.

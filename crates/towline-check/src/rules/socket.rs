@@ -1,12 +1,12 @@
 //! The Unix socket between API server and server.
 
-use towline_diagnostic::{Diagnostic, Severity};
+use towline_diagnostic::{Diagnostic, Place, Severity};
 use towline_konnectivity::release::{Program, v};
 use towline_manifest::{Backing, Container, Mounted, Role};
 use towline_yaml::Node;
 
 use super::{Check, Found, Link, Rule, error_if};
-use crate::model::{Frontend, Proxy, Tunnel, User, is_placeholder, number, text};
+use crate::model::{Frontend, Proxy, Tunnel, User, file_name, is_placeholder, number, text};
 
 /// What Linux leaves for a path in `sockaddr_un`.
 const MAX_SOCKET_PATH: usize = 107;
@@ -66,7 +66,7 @@ fn spot<'a>(container: Container<'a>, path: &str) -> Option<Spot<'a>> {
     })
 }
 
-fn mount_place<'a>(mounted: &Mounted<'a>, key: &str) -> &'a towline_diagnostic::Place {
+fn mount_place<'a>(mounted: &Mounted<'a>, key: &str) -> &'a Place {
     &mounted.mount.get(key).unwrap_or(mounted.mount).place
 }
 
@@ -81,7 +81,7 @@ const SOCKET_MISMATCH: Rule = Rule {
     check: Check::Frontend(socket_mismatch),
 };
 
-fn socket_mismatch(frontend: &Frontend<'_>, _: &Tunnel<'_>) -> Found {
+fn socket_mismatch(frontend: &Frontend<'_>, tunnel: &Tunnel<'_>) -> Found {
     let ((path, place), server) = (frontend.selection.socket()?, frontend.server);
     let own = server.get("uds-name")?;
     let theirs = spot(server.container, own.text);
@@ -90,12 +90,12 @@ fn socket_mismatch(frontend: &Frontend<'_>, _: &Tunnel<'_>) -> Found {
         (Some(Some(dialled)), Some(theirs)) => dialled == theirs,
         _ => path == own.text || theirs == Some(Spot::Node(path.to_owned())),
     };
-    // With equal paths the mounts are at fault, which is another rule.
-    if is_same || path == own.text {
+    // With equal paths the mounts are at fault, and without its flag the API server: those are other rules.
+    if is_same || path == own.text || dialled.is_none() && tunnel.api_servers().next().is_some() {
         return None;
     }
-    // An API server that is not in the input may mount the socket's folder anywhere.
-    let is_proven = dialled.is_some() || !is_mounted_elsewhere(path, own.text);
+    // An absent API server may mount the folder anywhere, but hardly does where the server keeps the node's path.
+    let is_proven = dialled.is_some() || file_name(path) != file_name(own.text) || theirs == Some(Spot::Node(own.text.to_owned()));
     let finding = error_if(
         is_proven,
         format!("the API server dials {path}, but the server's socket is {}", own.text),
@@ -106,9 +106,7 @@ fn socket_mismatch(frontend: &Frontend<'_>, _: &Tunnel<'_>) -> Found {
     ))
 }
 
-fn is_mounted_elsewhere(dialled: &str, own: &str) -> bool {
-    crate::model::file_name(dialled) == crate::model::file_name(own)
-}
+
 
 const SOCKET_NOT_SHARED: Rule = Rule {
     id: "socket-not-shared",
@@ -165,7 +163,7 @@ const SOCKET_FOLDER: Rule = Rule {
     check: Check::Server(socket_folder),
 };
 
-fn socket_folder(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+fn socket_folder(server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
     let socket = server.get("uds-name").filter(|it| !it.text.starts_with('@'))?;
     let finding = |is_proven| {
         error_if(is_proven, format!("the server cannot create its socket {}", socket.text))
@@ -176,6 +174,13 @@ fn socket_folder(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
             .mounts()
             .iter()
             .try_for_each(|mount| text(mount, "mountPath").map(drop))?;
+        if tunnel
+            .frontends()
+            .iter()
+            .any(|frontend| socket_mismatch(frontend, tunnel).is_some_and(|it| it.is_error()))
+        {
+            return None;
+        }
         let finding = Diagnostic::error(format!("the socket {} is on no volume", socket.text));
         let finding = finding.at(socket.place, "").at(server.place(), "mounts nothing there");
         return Some(

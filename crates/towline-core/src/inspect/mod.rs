@@ -1,6 +1,8 @@
 //! Operations that read manifests or logs and report on them.
 
 pub mod check;
+pub mod diagnose;
+pub mod import;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -14,12 +16,24 @@ use crate::{Host, Response, input};
 #[derive(Debug, clap::Subcommand)]
 pub enum Operation {
     Check(check::Args),
+    Import(import::Args),
+    Diagnose(diagnose::Args),
+}
+
+/// How a report is printed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
 }
 
 impl Operation {
     pub(crate) fn run(self, host: &dyn Host) -> Result<Response> {
         match self {
             Self::Check(args) => check::run(&args, host),
+            Self::Import(args) => import::run(&args, host),
+            Self::Diagnose(args) => diagnose::run(&args, host),
         }
     }
 }

@@ -1,0 +1,66 @@
+//! A diagnosis for people.
+
+use std::fmt;
+
+use super::{Diagnosis, Failure, Suspect};
+use crate::report::{counted, printable};
+
+/// A fleet may have one mistake a thousand times.
+const FINDINGS_SHOWN: usize = 5;
+
+impl fmt::Display for Diagnosis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.failures.is_empty() {
+            return writeln!(
+                f,
+                "No known failure of a tunnel in {}.\n\
+                 Most mistakes leave the server's and the agents' logs clean: add the error that \
+                 `kubectl logs` prints, or run `towline check` on the manifests.",
+                counted(self.logs, "log")
+            );
+        }
+        let failures: Vec<_> = self.failures.iter().map(ToString::to_string).collect();
+        f.write_str(&failures.join("\n"))
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let first = &self.first;
+        let again = if first.count > 1 {
+            format!(", and {}", counted(first.count - 1, "more line"))
+        } else {
+            String::new()
+        };
+        writeln!(f, "{}: {}", self.id, self.meaning)?;
+        writeln!(f, "  at {}:{}{again}", printable(&first.file), first.line)?;
+        writeln!(f, "  | {}", printable(&first.text))?;
+        if let [only] = &self.causes[..] {
+            return write!(f, "  cause: {only}");
+        }
+        writeln!(f, "  likely causes, in order:")?;
+        self.causes
+            .iter()
+            .zip(1..)
+            .try_for_each(|(suspect, number)| write!(f, "  {number}. {suspect}"))
+    }
+}
+
+impl fmt::Display for Suspect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let proof = self.shown_by.map(|id| format!(", as {id} shows")).unwrap_or_default();
+        writeln!(f, "{}{proof}", self.cause.text)?;
+        for finding in self.findings.iter().take(FINDINGS_SHOWN) {
+            finding
+                .diagnostic
+                .to_string()
+                .lines()
+                .try_for_each(|line| writeln!(f, "     {line}"))?;
+        }
+        match self.findings.len().checked_sub(FINDINGS_SHOWN) {
+            _ if self.findings.is_empty() => writeln!(f, "     next: {}", self.cause.next),
+            Some(more @ 1..) => writeln!(f, "     `towline check` shows {more} more"),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The Tunnel's `agent` section.
+
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+use towline_diagnostic::Place;
+
+use super::Sketch;
+use super::container::{self, is_empty, other_fields};
+use crate::model::{Auth, Proxy, Tunnel};
+
+/// Fields of a pod that the chart takes as they are.
+const COPIED: [&str; 8] = [
+    "hostNetwork",
+    "dnsPolicy",
+    "nodeSelector",
+    "tolerations",
+    "affinity",
+    "topologySpreadConstraints",
+    "priorityClassName",
+    "imagePullSecrets",
+];
+
+/// Fields that are read elsewhere, or that the API server fills in.
+const SETTLED: [&str; 8] = [
+    "containers",
+    "volumes",
+    "serviceAccount",
+    "serviceAccountName",
+    "automountServiceAccountToken",
+    "restartPolicy",
+    "schedulerName",
+    "terminationGracePeriodSeconds",
+];
+
+pub(super) fn read(tunnel: &Tunnel<'_>, sketch: &mut Sketch) {
+    let agent = tunnel.agents.first().copied();
+    if let Some(agent) = agent {
+        workload(agent, sketch);
+    }
+    identity(tunnel, sketch);
+    let Some(agent) = agent else { return };
+    if let Some(leases) = agent
+        .enabled("count-server-leases")
+        .filter(|_| sketch.get("server.count").is_none_or(|it| it != "Leases"))
+    {
+        match tunnel.server {
+            None => sketch.set("server.count", "Leases", leases.place),
+            Some(_) => sketch.lose(
+                "--count-server-leases",
+                leases.place,
+                "the server holds no leases; set server.count: Leases",
+            ),
+        }
+    }
+    pod(agent, sketch);
+    if sketch.get("agentAuth").is_some_and(|auth| auth == Auth::MutualTls.name()) {
+        let files = [("agent-cert", "tls.crt"), ("agent-key", "tls.key"), ("ca-cert", "ca.crt")];
+        container::secret(agent, &files, Some("agent.tls.secretName"), sketch);
+    } else if let Some(ca) =
+        agent.get("ca-cert").filter(|it| !it.text.starts_with(crate::model::SERVICE_ACCOUNT_FOLDER))
+    {
+        sketch.lose(
+            "the agent's own --ca-cert",
+            ca.place,
+            "with tokens, agents trust the cluster's CA",
+        );
+    }
+    container::read(agent, sketch);
+    for other in tunnel.agents.iter().skip(1).map(|other| &other.item.object) {
+        sketch.lose(
+            &format!("{other}, a further pool of agents"),
+            other.place(),
+            "a Tunnel has one pool",
+        );
+    }
+}
+
+/// Sets a value of the chart, unless that is its default.
+fn value(sketch: &mut Sketch, path: &str, value: Value, origin: &Place) {
+    static DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
+        let least =
+            json!({"kubernetesVersion": "1.34", "endpoint": {"host": "tunnel.example.com"}});
+        let tunnel = towline_konnectivity::tunnel::Tunnel::from_spec("least", &least);
+        tunnel.map(|tunnel| tunnel.agent_values().clone()).unwrap_or_default()
+    });
+    let default = path.split('.').fold(&*DEFAULTS, |parent, key| &parent[key]);
+    sketch.change(&format!("agent.{path}"), value, default.clone(), origin);
+}
+
+fn workload(agent: &Proxy<'_>, sketch: &mut Sketch) {
+    let object = &agent.item.object;
+    let kind = if agent.item.kind() == "DaemonSet" { "DaemonSet" } else { "Deployment" };
+    sketch.set("agent.kind", kind, object.place());
+    if kind == "Deployment" {
+        let (replicas, place) = agent.replicas().unwrap_or((1, object.place()));
+        sketch.set("agent.replicas", replicas, place);
+    }
+    if !matches!(agent.item.kind(), "DaemonSet" | "Deployment" | "") {
+        sketch.lose(&format!("the agent as {object}"), object.place(), "it becomes a Deployment");
+    } else if !matches!(object.name(), "konnectivity-agent" | "") {
+        sketch.set("agent.fullnameOverride", object.name(), object.place());
+    }
+}
+
+/// What the server expects, else what the agent has.
+fn identity(tunnel: &Tunnel<'_>, sketch: &mut Sketch) {
+    for (at, path) in ["namespace", "serviceAccount.name", "token.audience"].into_iter().enumerate()
+    {
+        let claim =
+            tunnel.proxies().find_map(|proxy| Some((proxy.token_claims()[at]?, proxy.place())));
+        let namespace =
+            || tunnel.agents.first().and_then(|it| Some((it.item.object.namespace()?, it.place())));
+        if let Some((claim, place)) = claim.or_else(|| namespace().filter(|_| path == "namespace"))
+        {
+            value(sketch, path, claim.into(), place);
+        }
+    }
+}
+
+fn pod(agent: &Proxy<'_>, sketch: &mut Sketch) {
+    let spec = agent.pod().spec;
+    for (key, node) in COPIED.into_iter().filter_map(|key| Some((key, spec.get(key)?))) {
+        // That is what the API server fills in; the chart chooses better.
+        if !is_empty(node) && node.as_str() != Some("ClusterFirst") {
+            value(sketch, key, node.to_json(), &node.place);
+        }
+    }
+    for (flag, path) in [("health-server-port", "healthPort"), ("admin-server-port", "adminPort")] {
+        agent
+            .number(flag)
+            .into_iter()
+            .for_each(|port| value(sketch, path, port.value.into(), port.place));
+    }
+    let known = [&COPIED[..], &SETTLED].concat();
+    let others = agent.pod().containers().filter(|it| !std::ptr::eq(it.node, agent.container.node));
+    let others = others.map(|it| format!("container {}", it.name()));
+    let unset = ["tolerations", "nodeSelector", "priorityClassName"]
+        .into_iter()
+        .filter(|key| spec.get(key).is_none());
+    let lost: Vec<_> =
+        (["labels", "annotations", "rollout"].into_iter().chain(other_fields(spec, &known)))
+            .map(str::to_owned)
+            .chain(others)
+            .chain(unset.map(|key| format!("lack of {key}")))
+            .collect();
+    sketch.replace(
+        &format!("the agents' {}", lost.join(", ")),
+        agent.item.object.place(),
+        "the chart's defaults apply",
+    );
+}

@@ -1,0 +1,145 @@
+//! Kamaji's TenantControlPlane. It is spelt out as the workloads that Kamaji makes of it, and those are imported.
+
+use serde_json::{Value, json};
+use towline_diagnostic::{Diagnostic, Source};
+use towline_konnectivity::release::{Program, REGISTRY, Release};
+use towline_konnectivity::tunnel::KubernetesVersion;
+use towline_manifest::{Manifests, Object};
+
+use super::Sketch;
+use crate::model::{self, Address, Input, Parts};
+
+pub(super) const KIND: &str = "TenantControlPlane";
+
+const AUDIENCE: &str = "system:konnectivity-server";
+
+/// `None` if the tenant has no Konnectivity.
+pub(super) fn sketch(object: &Object) -> Option<Sketch> {
+    let addon =
+        object.at(&["spec", "addons"])?.entry("konnectivity").filter(|it| !it.value.is_null())?;
+    let tenant = Tenant { object, whole: object.node().to_json(), addon: addon.value.to_json() };
+    let objects = json!([tenant.control_plane(), tenant.service(), tenant.agent()]);
+    let input = Input::new(&[Manifests::read(&Source::new(KIND, objects.to_string()))]);
+    let parts = Parts::find(&input);
+    let mut sketch = super::sketch(model::tunnels(&parts).first()?);
+    sketch.relocate(|_| addon.key_place.clone());
+    let note = Diagnostic::note("Kamaji goes on running its own tunnel").at(&addon.key_place, "");
+    sketch.differs(note.with_help("remove this add-on when the imported Tunnel takes over"));
+    Some(sketch)
+}
+
+struct Tenant<'a> {
+    object: &'a Object,
+    whole: Value,
+    addon: Value,
+}
+
+impl Tenant<'_> {
+    fn text(&self, pointer: &str) -> Option<&str> {
+        self.whole.pointer(pointer)?.as_str().filter(|text| !text.is_empty())
+    }
+
+    fn port(&self) -> i64 {
+        self.addon["server"]["port"].as_i64().unwrap_or(8132)
+    }
+
+    fn metadata(&self, name: &str, namespace: Option<&str>) -> Value {
+        json!({"name": name, "namespace": namespace, "labels": {"kamaji.clastix.io/name": self.object.name()}})
+    }
+
+    /// Unless it is told a version, Kamaji takes the first release of Kubernetes' own minor.
+    fn container(&self, program: Program, section: &Value, args: Vec<String>) -> Value {
+        let minor = self
+            .text("/spec/kubernetes/version")
+            .and_then(KubernetesVersion::parse)
+            .map(|it| it.minor);
+        let first = minor.map(|minor| {
+            Release::from_tag(&format!("v0.{minor}.0")).unwrap_or(Release::for_kubernetes(minor))
+        });
+        let version = section["version"]
+            .as_str()
+            .map_or(first.unwrap_or(Release::NEWEST).to_string(), str::to_owned);
+        let upstream = format!("{REGISTRY}/kas-network-proxy/{}", program.name());
+        json!({
+            "image": format!("{}:{version}", section["image"].as_str().unwrap_or(&upstream)),
+            "command": [format!("/{}", program.name())],
+            "args": args,
+            "resources": section["resources"],
+        })
+    }
+
+    fn control_plane(&self) -> Value {
+        let replicas = self
+            .whole
+            .pointer("/spec/controlPlane/deployment/replicas")
+            .and_then(Value::as_i64)
+            .unwrap_or(2);
+        let own = format!(
+            "--uds-name=/run/konnectivity/socket --mode=grpc --server-port=0 --agent-port={} --admin-port=8133 \
+             --health-port=8134 --cluster-cert=/pki/apiserver.crt --cluster-key=/pki/apiserver.key \
+             --kubeconfig=/kubeconfig --agent-namespace=kube-system --agent-service-account=konnectivity-agent \
+             --authentication-audience={AUDIENCE} --server-count={replicas}",
+            self.port()
+        );
+        // On the server Kamaji's own flags win, on the agent the user's.
+        let args =
+            extra_args(&self.addon["server"]).chain(own.split(' ').map(str::to_owned)).collect();
+        let api_server = json!({
+            "image": format!("kube-apiserver:{}", self.text("/spec/kubernetes/version").unwrap_or_default()),
+            "args": [format!("--secure-port={}", self.whole.pointer("/spec/networkProfile/port").unwrap_or(&json!(6443)))],
+        });
+        let containers = [api_server, self.container(Program::Server, &self.addon["server"], args)];
+        let metadata = self.metadata(self.object.name(), self.object.namespace());
+        let template = json!({"metadata": metadata, "spec": {"containers": containers}});
+        json!({"kind": "Deployment", "metadata": metadata, "spec": {"replicas": replicas, "template": template}})
+    }
+
+    fn service(&self) -> Value {
+        let mut metadata = self.metadata(self.object.name(), self.object.namespace());
+        let settings = &self.whole["spec"]["controlPlane"]["service"];
+        metadata["annotations"] = settings["additionalMetadata"]["annotations"].clone();
+        let spec = json!({"type": settings["serviceType"], "selector": metadata["labels"], "ports": [{"port": self.port()}]});
+        json!({"kind": "Service", "metadata": metadata, "spec": spec})
+    }
+
+    fn agent(&self) -> Value {
+        let section = &self.addon["agent"];
+        let addresses = [
+            "/spec/controlPlane/gateway/hostname",
+            "/spec/networkProfile/advertiseAddress",
+            "/spec/networkProfile/address",
+            "/status/controlPlaneEndpoint",
+        ];
+        let host = addresses
+            .into_iter()
+            .find_map(|it| self.text(it))
+            .map_or("${HOST}", |it| Address::parse(it).host);
+        let own = format!(
+            "--proxy-server-host={host} --proxy-server-port={} --admin-server-port=8133 --health-server-port=8134 \
+             --service-account-token-path=/token",
+            self.port()
+        );
+        let args = own.split(' ').map(str::to_owned).chain(extra_args(section)).collect();
+        let critical = json!([{"key": "CriticalAddonsOnly", "operator": "Exists"}]);
+        let pod = json!({
+            "containers": [self.container(Program::Agent, section, args)],
+            "hostNetwork": section["hostNetwork"],
+            "tolerations": section.get("tolerations").unwrap_or(&critical),
+            "nodeSelector": {"kubernetes.io/os": "linux"},
+            "priorityClassName": "system-cluster-critical",
+        });
+        json!({
+            "kind": section["mode"].as_str().unwrap_or("DaemonSet"),
+            "metadata": self.metadata("konnectivity-agent", Some("kube-system")),
+            "spec": {"replicas": section["replicas"], "template": {"spec": pod}},
+        })
+    }
+}
+
+fn extra_args(section: &Value) -> impl Iterator<Item = String> {
+    section["extraArgs"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|it| it.as_str().map(str::to_owned))
+}

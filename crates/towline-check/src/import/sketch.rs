@@ -1,0 +1,152 @@
+//! A Tunnel in the making. What a Tunnel refuses is taken out again, and listed.
+
+use serde_json::{Value, json};
+use towline_diagnostic::{Diagnostic, Place, Result, Source};
+use towline_konnectivity::tunnel::{API_VERSION, Tunnel};
+use towline_yaml::Node;
+
+use super::Imported;
+
+/// Stands in for a host that is not known, so that the rest can be tried.
+const SOME_HOST: &str = "tunnel.example.com";
+
+pub(super) struct Sketch {
+    pub(super) name: String,
+    /// The most important first.
+    fields: Vec<Field>,
+    differences: Vec<Diagnostic>,
+}
+
+struct Field {
+    /// From `spec`, with dots.
+    path: String,
+    value: Value,
+    /// It is one item of the list at its path.
+    is_item: bool,
+    origin: Place,
+}
+
+impl Sketch {
+    pub(super) fn new(name: &str) -> Self {
+        Self { name: name.to_owned(), fields: Vec::new(), differences: Vec::new() }
+    }
+
+    pub(super) fn set(&mut self, path: &str, value: impl Into<Value>, origin: &Place) {
+        self.fields.push(Field {
+            path: path.to_owned(),
+            value: value.into(),
+            is_item: false,
+            origin: origin.clone(),
+        });
+    }
+
+    /// Sets a field, unless it would have that value anyway.
+    pub(super) fn change<T: Into<Value> + PartialEq>(
+        &mut self,
+        path: &str,
+        value: T,
+        default: T,
+        origin: &Place,
+    ) {
+        if value != default {
+            self.set(path, value, origin);
+        }
+    }
+
+    pub(super) fn push(&mut self, path: &str, item: String, origin: &Place) {
+        self.fields.push(Field {
+            path: path.to_owned(),
+            value: item.into(),
+            is_item: true,
+            origin: origin.clone(),
+        });
+    }
+
+    pub(super) fn get(&self, path: &str) -> Option<&Value> {
+        self.fields.iter().find(|field| field.path == path).map(|field| &field.value)
+    }
+
+    pub(super) fn differs(&mut self, difference: Diagnostic) {
+        self.differences.push(difference);
+    }
+
+    /// Lists something that changes how the tunnel behaves.
+    pub(super) fn lose(&mut self, what: &str, origin: &Place, instead: &str) {
+        self.differs(
+            Diagnostic::warning(format!("not carried over: {what}"))
+                .at(origin, "")
+                .with_help(instead),
+        );
+    }
+
+    /// Lists something that towline does in a way of its own.
+    pub(super) fn replace(&mut self, what: &str, origin: &Place, instead: &str) {
+        self.differs(
+            Diagnostic::note(format!("not carried over: {what}")).at(origin, "").with_help(instead),
+        );
+    }
+
+    pub(super) fn relocate(&mut self, moved: impl Fn(&Place) -> Place) {
+        self.fields.iter_mut().for_each(|field| field.origin = moved(&field.origin));
+        self.differences.iter_mut().for_each(|it| *it = crate::report::relocated(it, &moved));
+    }
+
+    pub(super) fn finish(mut self, name: String) -> Result<Imported> {
+        loop {
+            let mut trial = self.document(&name);
+            let host = &mut trial["spec"]["endpoint"]["host"];
+            if host.is_null() {
+                *host = SOME_HOST.into();
+            }
+            let text = towline_yaml::to_string(&trial)?;
+            let errors = Tunnel::from_yaml(&name, &text).err().map(|it| it.into_errors());
+            let Some(error) = errors.into_iter().flatten().find(Diagnostic::is_error) else {
+                break;
+            };
+            let written = towline_yaml::parse(&Source::new(&name, text))?;
+            let Some(at) = written.first().and_then(|written| self.blamed(&error, written)) else {
+                return Err(error.with_note(format!(
+                    "this is the Tunnel {name}, as far as it could be imported"
+                )));
+            };
+            let Field { path, value, origin, .. } = self.fields.remove(at);
+            let shown = if value.is_object() || value.is_array() {
+                path
+            } else {
+                format!("{path} {value}")
+            };
+            let why = Diagnostic::warning(format!("not carried over: {shown}"))
+                .at(&origin, error.message());
+            self.differs(why.with_help("the Tunnel has towline's default instead"));
+        }
+        self.differences.sort_by_key(|it| std::cmp::Reverse(it.severity()));
+        Ok(Imported { document: self.document(&name), name, differences: self.differences })
+    }
+
+    fn document(&self, name: &str) -> Value {
+        let mut spec = json!({});
+        for Field { path, value, is_item, .. } in &self.fields {
+            let slot = path.split('.').fold(&mut spec, |parent, key| &mut parent[key]);
+            match slot {
+                Value::Array(items) if *is_item => items.push(value.clone()),
+                _ => *slot = if *is_item { json!([value]) } else { value.clone() },
+            }
+        }
+        json!({"apiVersion": API_VERSION, "kind": "Tunnel", "metadata": {"name": name}, "spec": spec})
+    }
+
+    /// The least important field that an error points at, or else one in the section that it points at.
+    fn blamed(&self, error: &Diagnostic, written: &Node) -> Option<usize> {
+        let is_hit = |path: &str, item: Option<&str>| {
+            let (parents, key) = path.rsplit_once('.').unwrap_or(("", path));
+            let parents: Vec<_> = ["spec"].into_iter().chain(parents.split_terminator('.')).collect();
+            let Some(entry) = written.at(&parents).and_then(|parent| parent.entry(key)) else { return false };
+            let item = entry.value.items().iter().find(|it| item.is_some() && it.as_str() == item);
+            let span = item.map_or(entry.key_place.span().start..entry.value.place.span().end, |it| it.place.span());
+            error.labels().iter().any(|label| span.contains(&label.place.span().start))
+        };
+        let itself = |field: &Field| is_hit(&field.path, field.value.as_str().filter(|_| field.is_item));
+        let section = |field: &Field| field.path.rsplit_once('.').is_some_and(|(section, _)| is_hit(section, None));
+        self.fields.iter().rposition(itself).or_else(|| self.fields.iter().rposition(section))
+    }
+}

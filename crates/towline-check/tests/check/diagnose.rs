@@ -1,0 +1,102 @@
+//! Lines as the real programs print them, cut down to what matters.
+
+use towline_check::{Diagnosis, LogReader};
+
+use crate::{HOSTED, check_text, edited};
+
+const NO_AGENT: &str =
+    r#"Error from server: Get "https://10.0.0.5:10250/containerLogs/a/b/c": No agent available"#;
+const WRONG_AUDIENCE: &str = r#"E0101 server.go:886] "Client authentication failed" err="Failed to validate authentication token, err:lookup failed: [invalid bearer token, token audiences [\"x\"] is invalid for the target audiences [\"y\"]]""#;
+
+#[rustfmt::skip]
+const LINES: &[(&str, &str)] = &[
+    ("no-agent", NO_AGENT),
+    ("token-audience-refused", WRONG_AUDIENCE),
+    ("kubelet-unreachable", "dial tcp 10.0.0.5:10250: connect: network is unreachable"),
+    ("node-name-unknown", r#"Get "https://n1:10250/containerLogs/a": dial tcp: lookup n1 on 10.96.0.10:53: no such host"#),
+    ("socket-missing", "transport: Error while dialing: dial unix /run/a.sock: connect: no such file or directory"),
+    ("socket-denied", "transport: Error while dialing: dial unix /run/a.sock: connect: permission denied"),
+    ("server-not-ready", "no connection to any proxy agent"),
+    ("agent-not-ready", "[-]server-connected failed: no servers connected"),
+    ("grpc-to-http-server", "error reading server preface: http2: failed reading the frame payload: %!w(<nil>), note that the frame header looked like an HTTP/1.1 header"),
+    ("http-to-grpc-server", r#"reading HTTP response from CONNECT to a:10250 via proxy /run/a.sock failed: malformed HTTP response "\x00""#),
+    ("connect-refused", "proxy error from /run/a.sock while dialing a:10250, code 500: 500 Internal Server Error"),
+    ("agent-refused", r#""cannot connect once" err="expected one server ID in the context, got []""#),
+    ("token-unprintable", r#""cannot connect once" err="header key \"authorization\" contains value with non-printable ASCII characters""#),
+    ("token-review-forbidden", r#""Client authentication failed" err="Failed to authenticate request. err:tokenreviews.authentication.k8s.io is forbidden""#),
+    ("certificate-name-refused", r#""cannot connect once" err="tls: failed to verify certificate: x509: certificate is valid for a, not b""#),
+    ("client-certificate-required", r#""cannot connect once" err="error reading server preface: remote error: tls: certificate required""#),
+    ("address-malformed", r#""cannot connect once" err="dial tcp: address [[fd00::1]]:8132: missing port in address""#),
+    ("server-unreachable", r#""cannot connect once" err="dial tcp 10.0.0.1:8132: connect: connection refused""#),
+    ("unknown-flag", "Error: unknown flag: --health-port"),
+    ("two-methods-refused", "failed to validate server options with --cluster-ca-cert can not be used when agent authentication is enabled"),
+    ("mode-refused", "failed to validate server options with mode must be set to either 'grpc' or 'http-connect' not \"x\""),
+    ("socket-flags-refused", "failed to validate server options with server port should be set to 0 not 8090 for UDS"),
+    ("port-refused", "failed to validate server options with please do not try to use reserved port 443 for the agent port"),
+    ("socket-folder-missing", "failed to listen(unix) name /a/b: listen unix /a/b: bind: no such file or directory"),
+    ("socket-folder-denied", "failed to listen(unix) name /a/b: listen unix /a/b: bind: permission denied"),
+    ("egress-file-missing", "failed to read egress selector config: unable to read egress selector configuration from \"/a\""),
+    ("grpc-over-tcp", "failed to validate egress selector configuration: service.connection.uds: Required value: UDS must be set with GRPC"),
+    ("egress-protocol-unsupported", "failed to validate egress selector configuration: service.connection.protocol: Unsupported value: \"grpc\""),
+    ("egress-name-unsupported", "failed to validate egress selector configuration: service.connection: Unsupported value: \"clusters\""),
+    ("webhook-without-agent", r#"failed calling webhook "a": failed to call webhook: Post "https://a.b.svc:443/": No agent available"#),
+    ("webhook-unreachable", r#"failed calling webhook "a": dial tcp 10.0.0.5:10250: connect: network is unreachable"#),
+    ("server-lease-forbidden", r#""Failed to ensure lease exists, will retry" err="leases.coordination.k8s.io \"konnectivity-proxy-server-a\" is forbidden""#),
+    ("agent-lease-forbidden", "lease_counter.go:123] Could not watch leases: leases.coordination.k8s.io is forbidden"),
+    ("no-leases", "No valid leases found, assuming server count of 1"),
+    ("no-in-cluster-config", "failed to run proxy connection with failed to load in cluster kubernetes client config"),
+    ("health-port-closed", "curl: (7) Failed to connect to 127.0.0.1 port 8134 after 0 ms"),
+    ("api-unauthorized", "error: You must be logged in to the server (Unauthorized)"),
+];
+
+fn diagnose(logs: &[(&str, &str)], manifests: Option<&str>) -> Diagnosis {
+    let mut reader = LogReader::default();
+    logs.iter().for_each(|(name, log)| reader.read(name, log));
+    reader.finish(manifests.map(check_text).as_ref())
+}
+
+fn ids(diagnosis: &Diagnosis) -> Vec<&str> {
+    diagnosis.failures.iter().map(|failure| failure.id).collect()
+}
+
+#[test]
+fn each_failure_is_recognised_once_with_its_line() {
+    for (id, line) in LINES {
+        let diagnosis = diagnose(&[("log", &format!("é\r\n{line}\r\n\r\n{line}"))], None);
+        assert_eq!(ids(&diagnosis), [*id]);
+        assert_eq!((diagnosis.failures[0].first.line, diagnosis.failures[0].first.count), (2, 2));
+    }
+}
+
+#[test]
+fn manifests_narrow_the_causes_to_the_one_that_applies() {
+    assert!(diagnose(&[("log", NO_AGENT)], Some(HOSTED)).failures[0].causes.len() > 6);
+    let mistakes = [
+        ("audience: tunnel => audience: wrong", "token-audience"),
+        ("server+ --server-id=a", "shared-server-id"),
+        ("server+ --proxy-strategies=destHost", "no-matching-agent"),
+        ("replicas: 2 => replicas: 3 ; ---sync-forever", "server-count"),
+    ];
+    for (mistake, rule) in mistakes {
+        let diagnosis = diagnose(&[("log", NO_AGENT)], Some(&edited(HOSTED, mistake)));
+        let [only] = &diagnosis.failures[0].causes[..] else { panic!("{diagnosis}") };
+        assert_eq!(only.findings[0].rule.id, rule);
+    }
+}
+
+#[test]
+fn one_log_explains_the_failure_in_another() {
+    let diagnosis = diagnose(&[("kubectl", NO_AGENT), ("server", WRONG_AUDIENCE)], None);
+    assert_eq!(ids(&diagnosis), ["token-audience-refused", "no-agent"]);
+    let [only] = &diagnosis.failures[1].causes[..] else { panic!("{diagnosis}") };
+    assert_eq!(only.shown_by, Some("token-audience-refused"));
+}
+
+#[test]
+fn what_other_programs_log_about_other_things_is_passed_over() {
+    let long = "starting\n".repeat(300)
+        + "x509: certificate signed by unknown authority\nunknown flag: --x\n";
+    let runtime = "dial unix /run/containerd/containerd.sock: connect: no such file or directory";
+    assert!(diagnose(&[("kubelet.log", &long), ("crictl.txt", runtime)], None).failures.is_empty());
+    assert_eq!(diagnose(&[("konnectivity-agent.log", &long)], None).failures.len(), 2);
+}

@@ -1,0 +1,162 @@
+//! Several tunnels in one input.
+
+use crate::{HOSTED, STANDALONE, STATIC, check_files, check_text, edited, problems, without};
+
+const WRONG_MODE: &str = "--mode=grpc => --mode=http-connect";
+const WRONG_AUDIENCE: &str = "audience: tunnel => audience: wrong";
+
+/// Another tenant, in which everything that can differ does.
+fn other_tenant() -> String {
+    let edits = "tenant => other ; 192.0.2.10 => 192.0.2.99 ; 8132 => 9132 ; GRPC => HTTPConnect ; =grpc => =http-connect \
+        ; gate.sock => other.sock ; audience=tunnel => audience=other ; audience: tunnel => audience: other";
+    edited(HOSTED, edits)
+}
+
+fn control_plane(text: &str) -> String {
+    without(text, &["DaemonSet", "ClusterRoleBinding"])
+}
+
+fn cluster(text: &str) -> String {
+    without(text, &["Deployment", "ConfigMap", "Secret", "Certificate", "kind: Service\n"])
+}
+
+#[test]
+fn tunnels_in_one_stream_are_kept_apart() {
+    let report = check_text(&[HOSTED, &other_tenant(), STANDALONE].join("---\n"));
+    assert_eq!(report.to_text(), "");
+    let hosts: Vec<_> =
+        report.tunnels.iter().map(|it| it.agents[0].host.as_deref().unwrap()).collect();
+    assert_eq!(hosts, ["192.0.2.10", "192.0.2.99", "tunnel.example.com"]);
+}
+
+#[test]
+fn a_mistake_in_one_of_several_tunnels_is_found_in_that_one() {
+    let mistakes = [
+        (WRONG_MODE, "error protocol-mismatch"),
+        (WRONG_AUDIENCE, "error token-audience"),
+        ("host=192.0.2.10 => host=192.0.2.11", "error certificate-name"),
+    ];
+    for (mistake, expected) in mistakes {
+        let report = check_text(&[other_tenant(), edited(HOSTED, mistake)].join("---\n"));
+        assert_eq!(problems(&report), [expected]);
+        assert_eq!(report.findings[0].tunnel, Some(1));
+    }
+}
+
+#[test]
+fn the_same_names_in_other_folders_are_other_objects() {
+    let bare = |text: &str| without(text, &["Certificate"]);
+    let (east, west) = (
+        bare(&edited(HOSTED, WRONG_AUDIENCE)),
+        bare(&other_tenant().replace("namespace: other", "namespace: tenant")),
+    );
+    let mut files = Vec::new();
+    for (folder, text) in [("east", &east), ("west", &west)] {
+        files.extend(
+            text.split("---\n").enumerate().map(|(at, it)| (format!("{folder}/{at}.yaml"), it)),
+        );
+    }
+    let report =
+        check_files(&files.iter().map(|(name, text)| (&**name, *text)).collect::<Vec<_>>());
+    assert_eq!(problems(&report), ["error token-audience"]);
+    assert!(
+        report.findings[0].diagnostic.labels().iter().all(|it| it
+            .place
+            .source()
+            .name()
+            .starts_with("east/"))
+    );
+}
+
+#[test]
+fn a_part_that_one_folder_lacks_is_not_taken_from_another() {
+    let west = other_tenant().replace("namespace: other", "namespace: tenant");
+    for absent in ["kind: ConfigMap", "DaemonSet", "kind: Deployment", "kind: Service\n"] {
+        let report = check_files(&[
+            ("east/all.yaml", &without(HOSTED, &[absent])),
+            ("west/all.yaml", &west),
+        ]);
+        assert!(problems(&report).is_empty(), "without {absent}:\n{}", report.to_text());
+    }
+}
+
+#[test]
+fn agents_in_another_file_belong_to_the_only_server() {
+    let text = without(&edited(HOSTED, WRONG_AUDIENCE), &["Certificate"]);
+    let report = check_files(&[
+        ("management/a.yaml", &control_plane(&text)),
+        ("workload/b.yaml", &cluster(&text)),
+    ]);
+    assert_eq!(problems(&report), ["error token-audience"]);
+}
+
+#[test]
+fn agents_of_a_server_that_is_absent_are_not_held_against_one_that_has_its_own() {
+    let report =
+        check_text(&[without(HOSTED, &["Certificate"]), cluster(&other_tenant())].join("---\n"));
+    assert_eq!((problems(&report).len(), report.tunnels.len()), (0, 2));
+}
+
+#[test]
+fn a_token_that_no_server_of_a_fleet_accepts_is_found_though_its_server_is_not_known() {
+    let server = without(&control_plane(HOSTED), &["Certificate"]);
+    let agent = cluster(&edited(HOSTED, WRONG_AUDIENCE));
+    let report = check_text(
+        &[server.replace("tenant", "a"), server.replace("tenant", "b"), agent].join("---\n"),
+    );
+    assert_eq!(problems(&report), ["error token-audience"]);
+}
+
+#[test]
+fn an_api_server_of_another_cluster_is_not_asked_to_use_the_tunnel() {
+    let plain = edited(STATIC.split("---\n").next().unwrap(), "-egress-selector");
+    let report =
+        check_files(&[("lab.yaml", STATIC), ("plain.yaml", &plain), ("hosted.yaml", HOSTED)]);
+    assert_eq!((problems(&report).len(), report.tunnels.len()), (0, 2));
+}
+
+#[test]
+fn replica_sets_and_pods_of_a_live_export_count_as_their_deployment() {
+    let broken = edited(HOSTED, WRONG_MODE);
+    let owned =
+        "name: control-plane-1, ownerReferences: [{kind: Deployment, name: control-plane}],";
+    let set = broken
+        .split("---\n")
+        .next()
+        .unwrap()
+        .replace("kind: Deployment", "kind: ReplicaSet")
+        .replace("name: control-plane,", owned);
+    let report = check_text(&[broken, set].join("---\n"));
+    assert_eq!(
+        (problems(&report), report.tunnels.len()),
+        (vec!["error protocol-mismatch".to_owned()], 1)
+    );
+}
+
+#[test]
+fn mirror_pods_of_several_nodes_are_one_tunnel_with_that_many_servers() {
+    let mut text = without(STATIC, &["kind: Pod"]);
+    for (node, pod) in
+        ["a", "b", "c"].into_iter().flat_map(|node| STATIC.split("---\n").map(move |it| (node, it)))
+    {
+        let mirrored =
+            format!("-{node}, ownerReferences: [{{kind: Node, name: {node}}}], namespace:");
+        text.extend(
+            pod.contains("kind: Pod")
+                .then(|| format!("---\n{}", pod.replace(", namespace:", &mirrored))),
+        );
+    }
+    let report = check_text(&text);
+    assert_eq!(problems(&report), ["error server-count", "warning single-server-address"]);
+    assert_eq!((report.tunnels.len(), report.tunnels[0].api_servers.len()), (1, 3));
+}
+
+#[test]
+fn agents_that_a_config_map_holds_are_checked_at_their_own_lines() {
+    let agent = cluster(&edited(HOSTED, WRONG_AUDIENCE)).replace('\n', "\n    ");
+    let text =
+        format!("{}---\nkind: ConfigMap\ndata:\n  addon: |\n    {agent}", control_plane(HOSTED));
+    let report = check_text(&text);
+    assert_eq!(problems(&report), ["error token-audience"]);
+    assert_eq!(report.findings[0].place().unwrap().text(), "wrong");
+}

@@ -1,0 +1,157 @@
+//! From manifests to a Tunnel.
+
+use serde_json::{Value, json};
+use towline_check::{Imported, import};
+use towline_diagnostic::Source;
+use towline_konnectivity::tunnel::Tunnel;
+use towline_manifest::Manifests;
+
+use crate::{HOSTED, LEASES, STANDALONE, STATIC, edited, without};
+
+const TENANT: &str = "
+apiVersion: kamaji.clastix.io/v1alpha1
+kind: TenantControlPlane
+metadata: {name: blue, namespace: tenants}
+spec:
+  controlPlane:
+    deployment: {replicas: 3}
+    service: {serviceType: NodePort}
+  kubernetes: {version: v1.33.2}
+  networkProfile: {address: 192.0.2.30, port: 30443}
+  addons:
+    konnectivity:
+      server: {port: 30132, extraArgs: [--mode=http-connect, --v=2]}
+      agent: {mode: Deployment, replicas: 4, extraArgs: [--proxy-server-host=blue.example.com]}
+";
+
+fn imported(text: &str) -> Vec<Imported> {
+    import(&[Manifests::read(&Source::new("in.yaml", text))]).unwrap()
+}
+
+#[track_caller]
+fn assert_spec(text: &str, expected: &Value) -> Imported {
+    let [only] = <[_; 1]>::try_from(imported(text)).unwrap();
+    Tunnel::from_spec(&only.name, &only.document["spec"]).unwrap();
+    for (pointer, value) in expected.as_object().unwrap() {
+        assert_eq!(
+            only.document["spec"].pointer(pointer).unwrap_or(&Value::Null),
+            value,
+            "{pointer} of {only:?}"
+        );
+    }
+    only
+}
+
+fn lists(imported: &Imported, text: &str) -> bool {
+    imported.differences.iter().any(|difference| difference.message().contains(text))
+}
+
+#[test]
+fn each_placement_keeps_its_endpoint_mode_authentication_and_count() {
+    assert_spec(
+        HOSTED,
+        &json!({
+            "/kubernetesVersion": "1.34", "/version": "v0.34.0", "/endpoint": {"host": "192.0.2.10", "port": 8132},
+            "/protocol": "GRPC", "/agentAuth": "Token", "/server/placement": "Sidecar", "/server/count": 2,
+            "/server/secrets": {"tls": "gate-tls", "kubeconfig": "gate-access"},
+            "/agent/serviceAccount/name": "runner", "/agent/token/audience": "tunnel",
+        }),
+    );
+    assert_spec(
+        STATIC,
+        &json!({
+            "/endpoint/port": 8091, "/protocol": "HTTPConnect", "/transport": "UDS", "/agentAuth": "MutualTLS",
+            "/server/placement": "StaticPod", "/agent/hostNetwork": true, "/agent/tls/secretName": "runner-tls",
+        }),
+    );
+    assert_spec(
+        STANDALONE,
+        &json!({
+            "/endpoint/port": 443, "/transport": "TCP", "/server/port": 8091, "/server/frontend/port": 8090,
+            "/server/placement": "Deployment", "/agent/kind": "Deployment", "/agent/replicas": 1,
+        }),
+    );
+}
+
+#[test]
+fn leases_and_routing_are_carried_over_and_another_strategy_is_listed() {
+    let edits = "server+ --enable-lease-controller ; agent+ --count-server-leases ; server+ --proxy-strategies=destHost,defaultRoute";
+    let tunnel = assert_spec(
+        &edited(LEASES, edits),
+        &json!({"/server/count": "Leases", "/routing": "NodeFirst"}),
+    );
+    assert!(lists(&tunnel, "--proxy-strategies=destHost,defaultRoute"));
+}
+
+#[test]
+fn what_a_tunnel_refuses_is_left_out_and_listed_at_its_line() {
+    let text =
+        edited(HOSTED, "time=1m => time=5s ; agent+ --probe-interval=5s ; agent+ --log-file=/a");
+    let tunnel = assert_spec(
+        &text,
+        &json!({"/keepalive": null, "/agent/extraArgs/0": "--probe-interval=5s"}),
+    );
+    let keepalive =
+        tunnel.differences.iter().find(|it| it.message().contains("keepalive \"5s\"")).unwrap();
+    assert_eq!(keepalive.labels()[0].place.text(), "--keepalive-time=5s");
+    assert!(lists(&tunnel, "--log-file"));
+}
+
+#[test]
+fn a_mirror_and_a_vendors_image_are_carried_over() {
+    assert_spec(
+        &edited(HOSTED, "registry.k8s.io/kas => mirror.example.com/kas"),
+        &json!({"/imageRegistry": "mirror.example.com"}),
+    );
+    let vendor = edited(
+        HOSTED,
+        "registry.k8s.io/kas-network-proxy/proxy-agent:v0.34.0 => a.example/b:4\n          command: [/bin/proxy-agent]",
+    );
+    assert_spec(
+        &vendor,
+        &json!({"/agent/image": "a.example/b:4", "/agent/command": ["/bin/proxy-agent"]}),
+    );
+}
+
+#[test]
+fn what_the_input_does_not_say_is_listed() {
+    let agents = assert_spec(
+        &without(HOSTED, &["kind: Deployment"]),
+        &json!({"/kubernetesVersion": "1.34"}),
+    );
+    assert!(lists(&agents, "holds no server") && lists(&agents, "is a guess"));
+    let server = imported(&without(HOSTED, &["DaemonSet"])).remove(0);
+    assert!(
+        lists(&server, "lacks endpoint.host")
+            && server.document["spec"]["endpoint"] == json!({"port": 8132})
+    );
+}
+
+#[test]
+fn a_tenant_control_plane_is_read_as_kamaji_reads_it() {
+    let tunnel = assert_spec(
+        TENANT,
+        &json!({
+            "/kubernetesVersion": "1.33", "/version": "v0.33.0", "/endpoint": {"host": "blue.example.com", "port": 30132},
+            "/protocol": "GRPC", "/agentAuth": "Token", "/server/count": 3, "/server/service/type": "NodePort",
+            "/server/extraArgs": ["--v=2"], "/server/apiServerURL": "https://localhost:30443",
+            "/agent/kind": "Deployment", "/agent/replicas": 4,
+        }),
+    );
+    assert_eq!(tunnel.name, "blue");
+    assert!(
+        tunnel
+            .differences
+            .iter()
+            .flat_map(|it| it.labels())
+            .all(|it| it.place.text() == "konnectivity")
+    );
+    assert!(imported(&TENANT.replace("konnectivity:", "coreDNS:")).is_empty());
+}
+
+#[test]
+fn several_tunnels_get_names_of_their_own() {
+    let names: Vec<_> =
+        imported(&[TENANT, TENANT, HOSTED].join("---\n")).into_iter().map(|it| it.name).collect();
+    assert_eq!(names, ["blue", "blue-2", "tenant"]);
+}

@@ -1,0 +1,75 @@
+//! Each test takes a set-up that works, changes one thing, and looks at what is found.
+#![allow(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a test fails by panicking"
+)]
+
+mod diagnose;
+mod grouping;
+mod import;
+mod mistakes;
+mod report;
+mod tolerance;
+
+use towline_check::{Report, check};
+use towline_diagnostic::Source;
+
+const HOSTED: &str = include_str!("../fixtures/hosted.yaml");
+const STATIC: &str = include_str!("../fixtures/static.yaml");
+const STANDALONE: &str = include_str!("../fixtures/standalone.yaml");
+const LEASES: &str = concat!(
+    include_str!("../fixtures/hosted.yaml"),
+    "---\n",
+    include_str!("../fixtures/leases.yaml")
+);
+const WEBHOOK: &str = concat!(
+    include_str!("../fixtures/hosted.yaml"),
+    "---\n",
+    include_str!("../fixtures/webhook.yaml")
+);
+
+/// Applies edits, with ` ; ` between them.
+///
+/// `OLD => NEW` replaces each `OLD`, `-TEXT` removes the lines that hold it, and `server+ FLAG` or `agent+ FLAG`
+/// adds an argument.
+fn edited(text: &str, edits: &str) -> String {
+    edits.split(" ; ").filter(|edit| !edit.is_empty()).fold(text.to_owned(), |text, edit| {
+        let after = |mark: &str, flag: &str| {
+            let line = text.lines().find(|line| line.contains(mark)).unwrap();
+            text.replacen(line, &format!("{line}\n{}{flag}", &line[..line.find("--").unwrap()]), 1)
+        };
+        let new = if let Some((old, new)) = edit.split_once(" => ") {
+            text.replace(old, new)
+        } else if let Some(flag) = edit.strip_prefix("server+ ") {
+            after("--keepalive-time=", flag)
+        } else if let Some(flag) = edit.strip_prefix("agent+ ") {
+            after("--ca-cert=", flag)
+        } else {
+            text.split_inclusive('\n').filter(|line| !line.contains(&edit[1..])).collect()
+        };
+        assert_ne!(new, text, "`{edit}` changes nothing");
+        new
+    })
+}
+
+/// The documents of a stream that hold none of some texts.
+fn without(text: &str, marks: &[&str]) -> String {
+    let kept =
+        text.split("---\n").filter(|document| !marks.iter().any(|mark| document.contains(mark)));
+    kept.collect::<Vec<_>>().join("---\n")
+}
+
+fn check_files(files: &[(&str, &str)]) -> Report {
+    check(&files.iter().map(|(name, text)| Source::new(*name, *text)).collect::<Vec<_>>())
+}
+
+fn check_text(text: &str) -> Report {
+    check_files(&[("in.yaml", text)])
+}
+
+/// Each error and warning, as in `error protocol-mismatch`.
+fn problems(report: &Report) -> Vec<String> {
+    report.problems().map(|it| format!("{} {}", it.severity().as_str(), it.rule.id)).collect()
+}
