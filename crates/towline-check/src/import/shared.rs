@@ -115,12 +115,18 @@ fn advertised<'a>(tunnel: &Tunnel<'a>) -> Option<(&'a str, &'a Place)> {
 
 fn frontend(server: &Proxy<'_>, sketch: &mut Sketch) {
     let (mode, is_tcp) = (server.mode(), server.lacks("uds-name"));
-    let protocol = mode.filter(|_| !is_tcp).map_or(if is_tcp { Protocol::HttpConnect } else { Protocol::Grpc }, |it| it.value);
+    let protocol = mode
+        .filter(|_| !is_tcp)
+        .map_or(if is_tcp { Protocol::HttpConnect } else { Protocol::Grpc }, |it| it.value);
     sketch.set("protocol", protocol.name(), server.place());
     sketch.set("transport", if is_tcp { "TCP" } else { "UDS" }, server.place());
     if mode.is_none_or(|mode| mode.value != protocol) {
         let place = server.given("mode").map_or(server.place(), |flag| flag.place());
-        sketch.lose("the server's mode, which is unknown or of no use to kube-apiserver", place, &format!("the protocol is {}", protocol.name()));
+        sketch.lose(
+            "the server's mode, which is unknown or of no use to kube-apiserver",
+            place,
+            &format!("the protocol is {}", protocol.name()),
+        );
     }
 }
 

@@ -139,14 +139,23 @@ impl Sketch {
     fn blamed(&self, error: &Diagnostic, written: &Node) -> Option<usize> {
         let is_hit = |path: &str, item: Option<&str>| {
             let (parents, key) = path.rsplit_once('.').unwrap_or(("", path));
-            let parents: Vec<_> = ["spec"].into_iter().chain(parents.split_terminator('.')).collect();
-            let Some(entry) = written.at(&parents).and_then(|parent| parent.entry(key)) else { return false };
+            let parents: Vec<_> =
+                ["spec"].into_iter().chain(parents.split_terminator('.')).collect();
+            let Some(entry) = written.at(&parents).and_then(|parent| parent.entry(key)) else {
+                return false;
+            };
             let item = entry.value.items().iter().find(|it| item.is_some() && it.as_str() == item);
-            let span = item.map_or(entry.key_place.span().start..entry.value.place.span().end, |it| it.place.span());
+            let span = item
+                .map_or(entry.key_place.span().start..entry.value.place.span().end, |it| {
+                    it.place.span()
+                });
             error.labels().iter().any(|label| span.contains(&label.place.span().start))
         };
-        let itself = |field: &Field| is_hit(&field.path, field.value.as_str().filter(|_| field.is_item));
-        let section = |field: &Field| field.path.rsplit_once('.').is_some_and(|(section, _)| is_hit(section, None));
+        let itself =
+            |field: &Field| is_hit(&field.path, field.value.as_str().filter(|_| field.is_item));
+        let section = |field: &Field| {
+            field.path.rsplit_once('.').is_some_and(|(section, _)| is_hit(section, None))
+        };
         self.fields.iter().rposition(itself).or_else(|| self.fields.iter().rposition(section))
     }
 }

@@ -91,8 +91,11 @@ fn clients<'a>(parts: &'a Parts<'a>) -> Vec<Client<'a>> {
     let readers = index(
         &parts.api_servers,
         |it| it.item.position(),
-        |it| let path = it.value("egress-selector-config-file").map(|path| Clue::FileName(path.to_owned()));
-        path.into_iter().chain(it.may_read_egress_file().then_some(Clue::Any)).collect(),
+        |it| {
+            let path =
+                it.value("egress-selector-config-file").map(|path| Clue::FileName(path.to_owned()));
+            path.into_iter().chain(it.may_read_egress_file().then_some(Clue::Any)).collect()
+        },
     );
     let egress_of = |api_server: &'a ApiServer<'a>| {
         let Some(path) = api_server.value("egress-selector-config-file") else {
@@ -109,8 +112,9 @@ fn clients<'a>(parts: &'a Parts<'a>) -> Vec<Client<'a>> {
             let egress = &parts.egresses[loose.anywhere(&clue, site).only()?];
             let rivals = readers.anywhere(&Clue::Any, &egress.item.site);
             let alike = readers.anywhere(&Clue::FileName(path.to_owned()), &egress.item.site);
-            (rivals.has_one_at(site) && (clue != Clue::Any || rivals.all().len() == alike.all().len()))
-                .then_some(egress)
+            (rivals.has_one_at(site)
+                && (clue != Clue::Any || rivals.all().len() == alike.all().len()))
+            .then_some(egress)
         };
         beside(Clue::FileName(file_name(path).to_owned())).or_else(|| beside(Clue::Any))
     };

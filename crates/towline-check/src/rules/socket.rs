@@ -95,7 +95,9 @@ fn socket_mismatch(frontend: &Frontend<'_>, tunnel: &Tunnel<'_>) -> Found {
         return None;
     }
     // An absent API server may mount the folder anywhere, but hardly does where the server keeps the node's path.
-    let is_proven = dialled.is_some() || file_name(path) != file_name(own.text) || theirs == Some(Spot::Node(own.text.to_owned()));
+    let is_proven = dialled.is_some()
+        || file_name(path) != file_name(own.text)
+        || theirs == Some(Spot::Node(own.text.to_owned()));
     let finding = error_if(
         is_proven,
         format!("the API server dials {path}, but the server's socket is {}", own.text),
@@ -105,8 +107,6 @@ fn socket_mismatch(frontend: &Frontend<'_>, tunnel: &Tunnel<'_>) -> Found {
         "give udsName and --uds-name the same path, on a volume that both containers mount",
     ))
 }
-
-
 
 const SOCKET_NOT_SHARED: Rule = Rule {
     id: "socket-not-shared",
