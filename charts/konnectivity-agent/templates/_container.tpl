@@ -67,7 +67,9 @@ image: {{ include "konnectivity-agent.image" . | quote }}
 imagePullPolicy: {{ .Values.imagePullPolicy }}
 {{- with .Values.command }}
 command:
-  {{- toYaml . | nindent 2 }}
+  {{- range . }}
+  - {{ include "konnectivity-agent.text" . }}
+  {{- end }}
 {{- end }}
 args:
   {{- include "konnectivity-agent.args" . | nindent 2 }}
@@ -79,8 +81,15 @@ env:
       fieldRef:
         fieldPath: status.hostIP
   {{- end }}
-  {{- with .Values.extraEnv }}
-  {{- toYaml . | nindent 2 }}
+  {{- range .Values.extraEnv }}
+  - name: {{ quote .name }}
+    {{- if hasKey . "value" }}
+    value: {{ include "konnectivity-agent.text" .value }}
+    {{- end }}
+    {{- with .valueFrom }}
+    valueFrom:
+      {{- toYaml . | nindent 6 }}
+    {{- end }}
   {{- end }}
 {{- end }}
 ports:

@@ -1,1 +1,43 @@
-//! From a Tunnel file to an installed chart.
+//! From a Tunnel to both ends: `init`, `build`, `render` and `schema`, and the agent's chart.
+
+mod build;
+mod chart;
+mod input;
+mod install;
+pub(crate) mod random;
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+use towline_diagnostic::Source;
+use towline_testkit::{Cmd, Folder, repository};
+use towline_yaml::Node;
+
+/// Each file of examples/, and the name of its Tunnel.
+const EXAMPLES: [(&str, &str); 5] = [
+    ("bootstrap", "bootstrap"),
+    ("highly-available", "prod"),
+    ("hosted", "roma"),
+    ("kubeadm", "lab"),
+    ("standalone", "edge"),
+];
+
+fn example(name: &str) -> PathBuf {
+    repository().join(format!("examples/{name}.yaml"))
+}
+
+/// `towline build`, into `dist` in a folder.
+fn build_in(folder: &Folder) -> Cmd {
+    crate::towline().dir(folder.path()).arg("build")
+}
+
+fn objects(stream: &str) -> Vec<Value> {
+    towline_yaml::parse(&Source::new("output", stream)).unwrap().iter().map(Node::to_json).collect()
+}
+
+#[track_caller]
+fn of_kind(stream: &str, kind: &str) -> Value {
+    let found: Vec<Value> = objects(stream).into_iter().filter(|one| one["kind"] == kind).collect();
+    let [object] = &found[..] else { panic!("{} objects are a {kind}:\n{stream}", found.len()) };
+    object.clone()
+}

@@ -7,7 +7,8 @@ use towline_diagnostic::{Diagnostic, Result};
 use towline_konnectivity::server::ServerFile;
 use towline_konnectivity::{Server, Tunnel, agent};
 
-use super::summary;
+use super::render::render_chart;
+use super::{summary, verify};
 use crate::{Access, OutputFile};
 
 pub const DEFAULT_VERSION: &str = "0.1.0";
@@ -67,8 +68,8 @@ pub fn build(tunnel: &Tunnel, edition: &Edition) -> Result<(Built, Vec<Diagnosti
         agent_namespace: tunnel.agent().namespace.clone(),
         server_steps: summary::ServerSteps::of(tunnel),
     };
-    super::render::render_chart(tunnel, chart)?;
-    Ok((built, Vec::new()))
+    let findings = verify::findings(tunnel, render_chart(tunnel, chart)?, &built.server_files)?;
+    Ok((built, findings))
 }
 
 impl Built {

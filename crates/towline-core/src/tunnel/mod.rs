@@ -7,6 +7,7 @@ mod init;
 mod render;
 mod schema;
 mod summary;
+mod verify;
 
 pub use args::{OneTunnel, Overrides, Tunnels};
 pub use build::{Built, DEFAULT_VERSION, Edition, LAYOUT_FOLDER, build};

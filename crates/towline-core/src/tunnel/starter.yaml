@@ -21,13 +21,15 @@ spec:
   # imageRegistry: registry.k8s.io
 
   server:
+    # count: 1          # one for each API server, or Leases to have agents count them
+
     # Sidecar for a hosted control plane, StaticPod for kubeadm, or Deployment, which needs TCP.
     placement: Sidecar
-    # count: 1          # one for each API server, or Leases to have agents count them
 
   # Values of the chart konnectivity-agent.
   agent:
-    # DaemonSet for an agent on every node, or Deployment for two that serve the whole cluster.
-    kind: DaemonSet
     # namespace: kube-system
     # hostNetwork: false
+
+    # DaemonSet for an agent on every node, or Deployment for two that serve the whole cluster.
+    kind: DaemonSet

@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use towline_konnectivity::server::{EGRESS_FILE, Purpose, STATIC_POD_FILE};
-use towline_konnectivity::tunnel::{Credential, Placement};
-use towline_konnectivity::{Server, Tunnel};
+use towline_konnectivity::tunnel::Placement;
+use towline_konnectivity::{Server, Tunnel, pki};
 
 use super::{Built, LAYOUT_FOLDER, Tunnels};
+
+const STATIC_PODS: &str = "/etc/kubernetes/manifests";
 
 /// A built chart, as a layout and perhaps a registry hold it.
 pub struct Published {
@@ -46,7 +48,7 @@ impl ServerSteps {
             egress_on_host: placement.host_dir().map(|_| server.egress_path()),
             is_static: matches!(placement, Placement::StaticPod { .. }),
             is_bootstrap: tunnel.bootstrap().is_some(),
-            needs_cluster_ca: tunnel.credentials().contains(&Credential::Kubeconfig),
+            needs_cluster_ca: pki::needs_cluster_ca(tunnel),
         }
     }
 }
@@ -89,12 +91,21 @@ impl Summary<'_> {
         let Some(first) = self.charts.first() else { return String::new() };
         let is_alone = self.charts.len() == 1;
         let wrote = if is_alone { self.files_of(&first.built) } else { self.fleet() };
-        let heading =
-            if is_alone { "Next".to_owned() } else { format!("Next, as for {}", first.built.name) };
+        let next = if is_alone {
+            "Next".to_owned()
+        } else {
+            format!("Next, as here for {}", first.built.name)
+        };
+        let start = format!("{wrote}{}\n{next}", self.pushed());
+        if first.built.server_steps.is_bootstrap {
+            let tunnel = self.tunnel_arguments(&first.built);
+            return format!(
+                "{start}, on the bootstrap node, start both ends:\n  towline bootstrap up {tunnel}\n"
+            );
+        }
         let (server, agents) = (self.server_steps(&first.built), self.agent_steps(first));
         format!(
-            "{wrote}{}\n{heading}, the server:\n{server}and the agents:\n{agents}",
-            self.pushed()
+            "{start}, make the server's certificates and put them in place:\n{server}Then install the agents:\n{agents}"
         )
     }
 
@@ -130,36 +141,28 @@ impl Summary<'_> {
 
     fn server_steps(&self, built: &Built) -> String {
         let (steps, tunnel) = (&built.server_steps, self.tunnel_arguments(built));
-        if steps.is_bootstrap {
-            return format!(
-                "  towline bootstrap up {tunnel}    # on the bootstrap node; it starts the agents too\n"
-            );
-        }
         let file = |name: &str| word(&self.folder.join(&built.name).join(name).to_string_lossy());
         let ca = if steps.needs_cluster_ca { " --ca-cert ca.crt --ca-key ca.key" } else { "" };
-        let mut lines = vec![format!("towline pki {tunnel} -o pki{ca}    # its certificates")];
-        let inject = "    # gives the API server its flag, and all else that it needs";
-        if let Some(path) = &steps.egress_on_host {
-            lines.push(format!(
-                "install -D -m 644 {} {path}    # on each control plane host",
-                file(EGRESS_FILE)
-            ));
-            let objects = built.server_files.iter().filter(|file| file.purpose == Purpose::Object);
-            let objects: String =
-                objects.map(|object| format!(" -f {}", file(object.name))).collect();
-            lines.push(if steps.is_static {
-                format!("cp {} /etc/kubernetes/manifests/", file(STATIC_POD_FILE))
-            } else {
-                format!("kubectl apply{objects}")
-            });
-            let pod = "/etc/kubernetes/manifests/kube-apiserver.yaml";
-            lines.push(format!("towline inject {tunnel} {pod} --in-place{inject}"));
+        let pki = format!(
+            "  towline pki {tunnel} -o pki{ca}\nStart the server, and give the API server its flag"
+        );
+        let Some(egress) = &steps.egress_on_host else {
+            return format!(
+                "{pki}:\n  towline inject {tunnel} kube-apiserver.yaml | kubectl apply -f -\n"
+            );
+        };
+        let start = if steps.is_static {
+            format!("cp {} {STATIC_PODS}/", file(STATIC_POD_FILE))
         } else {
-            lines.push(format!(
-                "towline inject {tunnel} kube-apiserver.yaml | kubectl apply -f -{inject}"
-            ));
-        }
-        lines.iter().map(|line| format!("  {line}\n")).collect()
+            let objects = built.server_files.iter().filter(|file| file.purpose == Purpose::Object);
+            objects
+                .fold("kubectl apply".to_owned(), |line, object| line + " -f " + &file(object.name))
+        };
+        format!(
+            "{pki}, on each control plane host:\n  install -D -m 644 {} {egress}\n  {start}\n  \
+             towline inject {tunnel} {STATIC_PODS}/kube-apiserver.yaml --in-place\n",
+            file(EGRESS_FILE),
+        )
     }
 
     fn agent_steps(&self, Published { built, reference, .. }: &Published) -> String {

@@ -59,8 +59,26 @@ fn file(
     about: &str,
     content: Option<impl Serialize>,
 ) -> Option<Result<ServerFile>> {
-    let body = towline_yaml::to_string(&content?);
+    let mut content = json!(content?);
+    put_first_what_names(&mut content);
+    let body = towline_yaml::to_string(&content);
     Some(body.map(|body| ServerFile::new(name, purpose, about, &body)))
+}
+
+/// k8s-openapi writes fields by the alphabet, which puts a container's name after its flags.
+fn put_first_what_names(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(put_first_what_names),
+        Value::Object(map) => {
+            for key in ["command", "image", "namespace", "name", "metadata", "kind", "apiVersion"] {
+                if let Some(moved) = map.shift_remove(key) {
+                    map.shift_insert(0, key.to_owned(), moved);
+                }
+            }
+            map.values_mut().for_each(put_first_what_names);
+        }
+        _ => {}
+    }
 }
 
 #[doc(hidden)]

@@ -134,7 +134,9 @@ impl Walk {
                 let example = field["examples"].get(0).or(field["enum"].get(0));
                 let example = example.map_or_else(|| "...".to_owned(), Value::to_string);
                 let error = Diagnostic::error(format!("{} is required", join(path, name)));
-                let help = format!("add `{name}: {example}`");
+                let flag = format!(", or --set {name}={}", example.trim_matches('"'));
+                let help =
+                    format!("add `{name}: {example}`{}", if path == "spec" { &flag } else { "" });
                 self.errors.push(error.at(owner, "missing here").with_help(help));
             }
         }

@@ -100,6 +100,18 @@ pub struct ServerSettings {
     pub extra_args: Vec<String>,
 }
 
+impl ServerSettings {
+    /// The port in [`Self::api_server_url`], if that is the API server beside the server.
+    pub fn local_api_server_port(&self) -> Option<u16> {
+        let hosts = ["https://localhost", "https://127.0.0.1", "https://[::1]"];
+        let rest = hosts.iter().find_map(|host| self.api_server_url.strip_prefix(host))?;
+        match rest.split('/').next()? {
+            "" => Some(443),
+            port => port.strip_prefix(':')?.parse().ok(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Placement {
     Sidecar {

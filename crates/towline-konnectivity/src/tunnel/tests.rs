@@ -89,7 +89,6 @@ fn each_wrong_tunnel_gets_one_error_at_its_place_with_a_fix() {
         ("agent.image.tag=v0.33.0", "v0.33.0", "version: v0.33.0"),
         ("agent.leases.enabled=true", "true", "follows `server.count`"),
         ("agent.securityContext.runAsUser=0", "securityContext", "runAsNonRoot: false"),
-        ("bootstrap.enabled=true,server.placement=Sidecar", "Sidecar", "static pod"),
     ];
     for (set, place, words) in cases {
         let errors = read(BASE, set).expect_err(set).into_errors();
@@ -145,6 +144,22 @@ fn a_newer_kubernetes_gets_the_newest_release_and_a_note() {
     assert_eq!(tunnel.release, Release::NEWEST);
     assert!(tunnel.advice()[0].message().contains("Kubernetes 1.99"));
     assert_eq!(with("").advice(), []);
+}
+
+#[test]
+fn what_works_but_is_likely_a_mistake_gets_advice() {
+    let deployment = format!("{TCP},server.placement=Deployment");
+    for (set, words) in [
+        ("bootstrap.enabled=true,server.placement=Sidecar", "only a static pod"),
+        ("server.placement=StaticPod,endpoint.port=443", "listens on 8132"),
+        ("agent.replicas=3", "no replicas"),
+        ("agent.kind=Deployment,routing=NodeFirst", "no agent of their own"),
+        ("agent.hostNetwork=true,agent.networkPolicy.enabled=true", "does not apply"),
+        (&deployment, "kubernetes.default.svc"),
+    ] {
+        let tunnel = with(set);
+        assert!(matches!(tunnel.advice(), [one] if one.message().contains(words)), "{set}");
+    }
 }
 
 #[test]

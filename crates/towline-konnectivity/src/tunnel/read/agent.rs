@@ -60,6 +60,7 @@ impl Reader<'_> {
             *slot = extra_args.into();
         }
         self.check_agent(&values);
+self.advise_on_agent(&values);
         let text = |pointer| values.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
         AgentSettings {
             namespace: text("/namespace").to_owned(),
@@ -113,21 +114,24 @@ impl Reader<'_> {
                 self.refuse(&field, message, "", "remove it; it follows `agent.fullnameOverride`");
             }
         }
-        let is_deployment = values["kind"] == "Deployment";
-        let mut warn = |field: super::Field<'_>, message: &str, fix: &str| {
-            self.findings.push(Diagnostic::warning(message).at(field.place(), "").with_help(fix));
+    }
+
+    fn advise_on_agent(&mut self, values: &Value) {
+        let section = self.spec.at("agent");
+        let mut advise = |advice: Diagnostic, path: &str, fix: &str| {
+            self.findings.push(advice.at(section.at(path).place(), "").with_help(fix));
         };
         if section.at("replicas").is_given() && section.at("kind").is_default("DaemonSet") {
-            let fix = "add `kind: Deployment`, or remove it";
-            warn(section.at("replicas"), "a DaemonSet has no replicas", fix);
+            let note = Diagnostic::note("a DaemonSet has no replicas");
+            advise(note, "replicas", "add `kind: Deployment`, or remove this");
         }
-        if is_deployment && values["routing"] == "NodeFirst" {
+        if values["kind"] == "Deployment" && values["routing"] == "NodeFirst" {
             let message = "with a Deployment, most nodes have no agent of their own for NodeFirst";
-            warn(section.at("kind"), message, "use a DaemonSet if nodes cannot reach each other");
+            advise(Diagnostic::warning(message), "kind", "use a DaemonSet if nodes cannot reach each other");
         }
         if values["hostNetwork"] == true && values["networkPolicy"]["enabled"] == true {
             let message = "a NetworkPolicy does not apply to pods on the host's network";
-            warn(section.at("networkPolicy.enabled"), message, "use the hosts' firewall");
+            advise(Diagnostic::warning(message), "networkPolicy.enabled", "use the hosts' firewall");
         }
     }
 }

@@ -172,7 +172,7 @@ impl Reader<'_> {
             let fix = if self.is_bootstrap() {
                 "only `towline bootstrap up` finds the node's address; add --set endpoint.host=ADDRESS"
             } else {
-                "add `endpoint: {host: ...}` with the name or address that agents dial"
+                "give the name or address that agents dial, in the file or as --set endpoint.host=HOST"
             };
             self.refuse(&field, "endpoint.host is required", "missing here", fix);
         }

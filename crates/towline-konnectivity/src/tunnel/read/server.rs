@@ -77,9 +77,9 @@ impl Reader<'_> {
             self.check_placed_fields(&word);
         }
         if self.is_bootstrap() && word != "StaticPod" {
-            let cause = "a bootstrap node has no cluster yet to run anything else";
-            let fix = "use `placement: StaticPod`, or remove `bootstrap`";
-            self.refuse(&field, "a bootstrap tunnel's server must be a static pod", cause, fix);
+            let warning = Diagnostic::warning("`towline bootstrap` can start only a static pod")
+.at(field.place(), "a bootstrap node has no cluster yet to run this");
+self.report(warning.with_help("use `placement: StaticPod`, or remove `bootstrap`"));
         }
         let (count, host_dir) = (self.count(), self.host_dir());
         match word.as_str() {
@@ -245,9 +245,8 @@ impl Reader<'_> {
     fn check_ports(&mut self, server: &ServerSettings, frontend: &Frontend, endpoint: &Endpoint) {
         let mut taken: BTreeMap<u16, String> = BTreeMap::new();
         if !matches!(server.placement, Placement::Deployment { .. }) {
-            let local = server.api_server_url.strip_prefix("https://localhost:");
             taken
-                .extend(local.and_then(|port| Some((port.parse().ok()?, "the API server".into()))));
+                .extend(server.local_api_server_port().map(|port| (port, "the API server".into())));
         }
         let is_static = matches!(server.placement, Placement::StaticPod { .. });
         if is_static {

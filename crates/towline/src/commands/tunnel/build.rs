@@ -105,8 +105,11 @@ impl Args {
         let writer = FolderWriter::open(&self.output.join(LAYOUT_FOLDER))?;
         let layout = writer.layout();
         let staged = on_all_cores(built.len(), |index| self.stage(&built[index], layout));
-        let (stored, files): (Vec<Stored>, Vec<Vec<Staged>>) =
-            staged.into_iter().collect::<Result<_>>()?;
+        let staged = staged.into_iter().collect::<Result<_>>().inspect_err(|_| {
+            // Only a folder that is empty goes, as one that this run made is by now.
+            built.iter().for_each(|one| drop(fs::remove_dir(self.output.join(&one.name))));
+        });
+        let (stored, files): (Vec<Stored>, Vec<Vec<Staged>>) = staged?;
         files.into_iter().flatten().try_for_each(Staged::commit)?;
         writer.commit()?;
         for path in built.iter().flat_map(|one| one.stale_files(&self.output)) {

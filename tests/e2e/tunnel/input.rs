@@ -1,0 +1,144 @@
+//! Tunnel files as people save them, and as they get them wrong.
+
+use serde_json::Value;
+use towline_testkit::{Folder, assert_generated};
+
+use super::{build_in, example, objects};
+use crate::towline;
+
+pub(super) const EVERY_FIELD: &str = include_str!("fixtures/every-field-0.1.yaml");
+
+const CLEAN: &str = "\
+apiVersion: towline.dev/v1
+kind: Tunnel
+metadata:
+  name: roma
+spec:
+  kubernetesVersion: \"1.30\"
+  endpoint:
+    host: tunnel.example.com
+    port: 443
+  agent:
+    kind: Deployment
+";
+
+fn digest_of(file: impl AsRef<[u8]>) -> String {
+    let folder = Folder::new();
+    build_in(&folder).arg(folder.write("туннель 1.yaml", file)).ok()
+}
+
+#[test]
+fn a_file_gives_the_same_chart_however_it_is_saved() {
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    let json = objects(CLEAN).remove(0);
+    let saved = [
+        CLEAN.replace('\n', "\r\n").into_bytes(),
+        format!("\u{feff}{CLEAN}").into_bytes(),
+        utf16(&format!("\u{feff}{}", CLEAN.replace('\n', "\r\n"))),
+        format!("{json:#}").replace("  ", "\t").into_bytes(),
+        format!("[{json}]").into_bytes(),
+        format!("---\n# nothing\n---\n{CLEAN}  # the end\n---\n").into_bytes(),
+        CLEAN.replace("\"1.30\"", "1.30").into_bytes(),
+        CLEAN.replace("443", "'443'").replace("Deployment", "deployment").into_bytes(),
+        CLEAN.replace("tunnel.example.com", "Tunnel.Example.com.").into_bytes(),
+    ];
+    let clean = digest_of(CLEAN);
+    for file in saved {
+        assert_eq!(digest_of(&file), clean, "{}", String::from_utf8_lossy(&file));
+    }
+}
+
+#[test]
+fn flags_alone_give_what_a_file_gives() {
+    let set = "kubernetesVersion=1.30,endpoint.host=tunnel.example.com,endpoint.port=443";
+    let folder = Folder::new();
+    let built = build_in(&folder).words("--name roma --set agent.kind=Deployment --set").arg(set);
+    assert_eq!(built.ok(), digest_of(CLEAN));
+}
+
+#[test]
+fn an_error_shows_the_line_the_cause_and_the_fix_and_nothing_is_written() {
+    let folder = Folder::new();
+    folder.write("tunnel.yaml", format!("{CLEAN}  protocol: GRPC\n  transport: TCP\n"));
+    let before = folder.snapshot();
+    assert_eq!(
+        build_in(&folder).arg("tunnel.yaml").refused(),
+        "\
+error: GRPC cannot be used over TCP
+  --> tunnel.yaml:12:13
+   |
+12 |   protocol: GRPC
+   |             ^^^^ kube-apiserver speaks gRPC only on a Unix socket
+   |
+   = help: use `protocol: HTTPConnect`, or `transport: UDS`
+"
+    );
+    assert_eq!(folder.snapshot(), before);
+}
+
+#[test]
+fn what_is_no_tunnel_is_named_for_what_it_is() {
+    for (text, words) in [
+        (String::new(), "holds no Tunnel"),
+        ("kind: Deployment\n".to_owned(), "not a Tunnel"),
+        (CLEAN.replace("v1", "v2"), "apiVersion must be towline.dev/v1"),
+        (CLEAN.replace("roma", "Roma_1"), "lower-case"),
+        (CLEAN.replace("roma", "oci"), "cannot be named oci"),
+        (CLEAN.replace("  endpoint", "\tendpoint"), "tab"),
+        (CLEAN.replace("    host: tunnel.example.com\n", ""), "endpoint.host is required"),
+        (format!("{CLEAN}---\n{CLEAN}"), "two Tunnels are named roma"),
+    ] {
+        let folder = Folder::new();
+        let error = build_in(&folder).arg("-").stdin(text).refused();
+        assert!(error.contains(words) && error.contains("help:"), "{error}");
+        assert!(folder.snapshot().is_empty());
+    }
+}
+
+#[test]
+fn the_starter_builds_and_takes_flags_without_losing_its_comments() {
+    let plain = towline().arg("init").ok();
+    assert!(digest_of(&plain).starts_with("konnectivity-example:0.1.0 sha256:"));
+
+    let filled = towline().words("init --name lab --set server.placement=staticpod").ok();
+    let expected = plain.replace("name: example", "name: lab");
+    assert_eq!(filled, expected.replace("placement: Sidecar", "placement: StaticPod"));
+    assert!(towline().words("init --set transport=TCP").refused().contains("GRPC cannot"));
+}
+
+#[test]
+fn a_bootstrap_tunnel_that_is_off_builds_nothing_and_says_why() {
+    let folder = Folder::new();
+    let off = "--set bootstrap.enabled=false,endpoint.host=null";
+    let run = build_in(&folder).arg(example("bootstrap")).words(off).run().exits(0);
+    assert!(run.stderr.contains("bootstrap.enabled is false"), "{}", run.stderr);
+    assert!(folder.snapshot().is_empty());
+}
+
+#[test]
+fn a_file_with_every_field_of_the_first_release_still_builds() {
+    let folder = Folder::new();
+    let run = build_in(&folder).arg("-").stdin(EVERY_FIELD).run().exits(0);
+    assert_eq!(run.stdout.lines().count(), 3);
+    assert!(!run.stderr.contains("warning"), "{}", run.stderr);
+    assert!(folder.read("dist/sidecar/sidecar-patch.yaml").contains("--agent-port=9132"));
+}
+
+#[test]
+fn the_schema_for_editors_is_generated() {
+    assert_generated("schema/tunnel.schema.json", &towline().arg("schema").ok());
+}
+
+#[test]
+fn a_json_schema_validator_takes_the_examples_and_refuses_a_misspelt_value_of_the_chart() {
+    let source = towline_diagnostic::Source::new("schema", towline().arg("schema").ok());
+    let schema = towline_chart::Schema::compile(&source).unwrap();
+    let read = |name| objects(&std::fs::read_to_string(example(name)).unwrap()).remove(0);
+    let examples = super::EXAMPLES.map(|(name, _)| read(name));
+    for tunnel in examples.into_iter().chain((0..50).map(super::random::tunnel)) {
+        assert!(schema.validate(&tunnel).is_empty(), "{tunnel}");
+    }
+    let mut wrong = read("hosted");
+    wrong["spec"]["agent"]["replicsa"] = Value::from(2);
+    assert!(!schema.validate(&wrong).is_empty());
+}
