@@ -123,12 +123,7 @@ fn the_api_server_accepts_both_ends_of_every_example_and_of_random_tunnels() {
     let is_recent = |tunnel: &Value| tunnel["spec"]["kubernetesVersion"].as_str() >= Some("1.21");
     tunnels.extend((0..25).map(random::tunnel).filter(is_recent));
     let mut files = EXAMPLES.map(|(file, _)| example(file)).to_vec();
-    files.push(
-        folder.write(
-            "more.yaml",
-            towline_yaml::to_stream(&tunnels).unwrap(),
-        ),
-    );
+    files.push(folder.write("more.yaml", towline_yaml::to_stream(&tunnels).unwrap()));
 
     let rendered = towline().arg("render").args(&files).ok();
     let strictly = "--dry-run=server --validate=strict --warnings-as-errors";

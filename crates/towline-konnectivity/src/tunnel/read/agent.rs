@@ -60,7 +60,7 @@ impl Reader<'_> {
             *slot = extra_args.into();
         }
         self.check_agent(&values);
-self.advise_on_agent(&values);
+        self.advise_on_agent(&values);
         let text = |pointer| values.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
         AgentSettings {
             namespace: text("/namespace").to_owned(),
@@ -127,11 +127,19 @@ self.advise_on_agent(&values);
         }
         if values["kind"] == "Deployment" && values["routing"] == "NodeFirst" {
             let message = "with a Deployment, most nodes have no agent of their own for NodeFirst";
-            advise(Diagnostic::warning(message), "kind", "use a DaemonSet if nodes cannot reach each other");
+            advise(
+                Diagnostic::warning(message),
+                "kind",
+                "use a DaemonSet if nodes cannot reach each other",
+            );
         }
         if values["hostNetwork"] == true && values["networkPolicy"]["enabled"] == true {
             let message = "a NetworkPolicy does not apply to pods on the host's network";
-            advise(Diagnostic::warning(message), "networkPolicy.enabled", "use the hosts' firewall");
+            advise(
+                Diagnostic::warning(message),
+                "networkPolicy.enabled",
+                "use the hosts' firewall",
+            );
         }
     }
 }

@@ -78,8 +78,8 @@ impl Reader<'_> {
         }
         if self.is_bootstrap() && word != "StaticPod" {
             let warning = Diagnostic::warning("`towline bootstrap` can start only a static pod")
-.at(field.place(), "a bootstrap node has no cluster yet to run this");
-self.report(warning.with_help("use `placement: StaticPod`, or remove `bootstrap`"));
+                .at(field.place(), "a bootstrap node has no cluster yet to run this");
+            self.report(warning.with_help("use `placement: StaticPod`, or remove `bootstrap`"));
         }
         let (count, host_dir) = (self.count(), self.host_dir());
         match word.as_str() {
