@@ -85,6 +85,16 @@ impl Engine {
         engine
     }
 
+    /// Starts again with an empty set. The sources of the last one need not be parsed again.
+    pub fn reset(&mut self, options: Options) {
+        self.files.retain(|_, file| Rc::strong_count(&file.body) > 1);
+        self.templates.clear();
+        self.root = Value::Nil;
+        self.budget = Budget::new(options.limits);
+        self.now = options.now;
+        self.random = ChaCha20Rng::from_seed(options.seed);
+    }
+
     /// Adds functions, or replaces those of the same names, for what is parsed from now on.
     pub fn add_functions(&mut self, functions: &'static [Function]) {
         self.functions
@@ -168,7 +178,7 @@ impl Engine {
     /// Refuses a value that has a cycle, or is too deep or too large to walk by recursion.
     pub fn measure(&mut self, value: &Value) -> Result<()> {
         self.mark_stack();
-        self.budget.measure(value).map(drop)
+        self.budget.measure(value)
     }
 
     /// Accounts for a function's work on this many bytes, and refuses a string that long.

@@ -143,7 +143,7 @@ impl Budget {
             _ => {}
         }
         self.check_memory(0)?;
-        self.spend((held - held_before) / (2 * BYTES_PER_STEP))
+        self.spend((held - held_before) / (4 * BYTES_PER_STEP))
     }
 
     /// Refuses if values would hold too much with this many bytes more.
@@ -157,20 +157,31 @@ impl Budget {
             .with_help("look for a loop that keeps adding to a list or a dict"))
     }
 
-    /// See [`crate::Engine::measure`]. Returns roughly the bytes that a copy would take.
-    pub(crate) fn measure(&mut self, value: &Value) -> Result<usize> {
+    /// See [`crate::Engine::measure`].
+    pub(crate) fn measure(&mut self, value: &Value) -> Result<()> {
+        let extent = self.extent(value)?;
+        self.check_string(extent.text)?;
+        self.spend(4 * extent.items + extent.text / BYTES_PER_STEP)
+    }
+
+    /// As [`Self::measure`], for a copy, which shares the strings however long they are.
+    pub(crate) fn measure_copy(&mut self, value: &Value) -> Result<()> {
+        let extent = self.extent(value)?;
+        self.check_memory(extent.items * 4 * size_of::<Value>())?;
+        self.spend(extent.items)
+    }
+
+    fn extent(&self, value: &Value) -> Result<Extent> {
         let mut extent = Extent::default();
-        self.add_extent(value, self.value_depth(), &mut extent)?;
-        self.spend(4 * extent.items + extent.text / BYTES_PER_STEP)?;
-        Ok(extent.items * 4 * size_of::<Value>())
+        self.add_extent(value, self.value_depth(), &mut extent).map(|()| extent)
     }
 
     fn add_extent(&self, value: &Value, depth_left: usize, extent: &mut Extent) -> Result<()> {
         extent.items += 1;
         let below = || depth_left.checked_sub(1).ok_or_else(|| self.value_too_deep());
         match value {
-            Value::String(text) => extent.text += text.len(),
-            Value::Bytes(bytes) => extent.text += bytes.len(),
+            Value::String(text) => extent.add_text(text),
+            Value::Bytes(bytes) => extent.add_text(bytes),
             Value::List(list) => {
                 for item in list.iter() {
                     self.add_extent(item, below()?, extent)?;
@@ -178,13 +189,12 @@ impl Budget {
             }
             Value::Map(map) => {
                 for (key, item) in map.borrow().iter() {
-                    extent.text += key.len();
+                    extent.add_text(key);
                     self.add_extent(item, below()?, extent)?;
                 }
             }
             _ => {}
         }
-        self.check_string(extent.text)?;
         self.limits.check_parts(extent.items)
     }
 
@@ -222,6 +232,12 @@ const END_THE_RECURSION: &str = "a template that calls itself needs a condition 
 struct Extent {
     items: usize,
     text: usize,
+}
+
+impl Extent {
+    fn add_text(&mut self, text: &[u8]) {
+        self.text = self.text.saturating_add(text.len());
+    }
 }
 
 fn size(bytes: usize) -> String {

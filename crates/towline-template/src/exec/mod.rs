@@ -74,7 +74,7 @@ impl Engine {
     fn write(&mut self, text: &[u8]) -> Result<()> {
         self.budget.check_string(self.output.len() + text.len())?;
         self.output.extend_from_slice(text);
-        Ok(())
+        self.budget.spend(1)
     }
 
     fn action(&mut self, pipeline: &Pipeline, scope: &Scope) -> Result<Flow> {

@@ -210,7 +210,7 @@ impl Engine {
         let spent = match &value {
             Value::String(text) => self.budget.spend(1 + text.len() / (2 * BYTES_PER_STEP)),
             Value::List(_) | Value::Map(_) | Value::Bytes(_) if param == Param::Tree => {
-                self.budget.measure(&value).map(drop)
+                self.budget.measure(&value)
             }
             _ => Ok(()),
         };

@@ -135,7 +135,7 @@ fn words(mut runes: &[char]) -> Vec<(Class, &[char])> {
 
 fn lower_words(engine: &mut Engine, args: Args, connector: char) -> Result<Value> {
     use Class::{Connector, Lower, Number, Punctuation};
-    engine.budget.spend(2 * args.string(0).len())?;
+    engine.budget.spend(8 * args.string(0).len())?;
     let runes: Vec<char> = utf8::chars(args.string(0)).collect();
     let words = words(&runes);
     let kind_at = |position: usize| words.get(position).map(|(kind, _)| *kind);

@@ -49,7 +49,7 @@ pub(super) fn to_float(value: &Value) -> f64 {
         Value::Float(number) => *number,
         Value::Bool(flag) => (*flag).into(),
         Value::String(text) => strconv::parse_float(text).unwrap_or(0.0),
-        Value::Object(_) => 0.0,
+        _ if value.type_name() == "time.Duration" => 0.0,
         _ => value.as_integer().unwrap_or(0) as f64,
     }
 }

@@ -110,7 +110,6 @@ fn deep_copy(engine: &mut Engine, args: Args) -> Result<Value> {
     if value.is_nil() {
         return Err(Error::new("cannot copy nil").with_help("give it a `default dict`"));
     }
-    let bytes = engine.budget.measure(value)?;
-    engine.budget.check_memory(bytes)?;
+    engine.budget.measure_copy(value)?;
     Ok(value.deep_copy())
 }

@@ -5,6 +5,7 @@ pub mod float;
 pub(crate) mod fmt;
 pub mod json;
 pub mod path;
+pub mod regex;
 pub mod strconv;
 
 pub(crate) mod time;

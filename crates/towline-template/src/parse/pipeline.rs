@@ -201,6 +201,8 @@ impl Parser<'_> {
         let number = match text {
             [b'\'', within @ .., b'\''] => strconv::character(within).map(|c| Value::Int(c.into())),
             _ => match strconv::parse_integer(text, 0) {
+                // Go misses the `0x` behind a sign, and takes the digit `e` for an exponent.
+                Some(whole) if is_float() && !text.starts_with(b"0") => Some((whole as f64).into()),
                 Some(whole) => (i64::try_from(whole).map(Value::Int))
                     .or_else(|_| u64::try_from(whole).map(Value::Uint64))
                     .ok(),

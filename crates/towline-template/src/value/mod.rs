@@ -210,7 +210,19 @@ mod tests {
     #[test]
     fn strings_sort_by_their_bytes_whatever_their_length() {
         let long = "a".repeat(30);
-        let texts = ["", "\0", "a", "a\0", "aaaaaaaaa", &long, "aaaaaaaab", "b", "é"];
+        let texts = [
+            "",
+            "\0",
+            "a",
+            "a\0",
+            "aaaaaaaaa",
+            &long[..21],
+            &long[..22],
+            &long,
+            "aaaaaaaab",
+            "b",
+            "é",
+        ];
         for a in texts {
             for b in texts {
                 assert_eq!(Str::from(a).cmp(&b.into()), a.cmp(b), "{a:?} and {b:?}");

@@ -29,6 +29,11 @@ pub trait Object: Any {
         None
     }
 
+    /// What an action prints, which also finds a `String` method that only a pointer to it has.
+    fn printed(&self) -> Option<Str> {
+        self.display()
+    }
+
     /// What `encoding/json` makes of it.
     fn json(&self) -> Json {
         Json::Fields(self.fields())

@@ -75,14 +75,12 @@ impl Str {
         }
     }
 
-    /// The first eight bytes, which settle most comparisons.
+    /// Numbers that sort as a short string does. Most keys are short, and this saves a call.
     #[inline]
-    fn prefix(&self) -> u64 {
-        let padded = match &self.0 {
-            Repr::Inline { bytes, .. } => bytes,
-            Repr::Shared { .. } => self.as_bytes(),
-        };
-        padded.first_chunk().map_or(0, |first| u64::from_be_bytes(*first))
+    fn as_words(&self) -> Option<(u128, u64, u8)> {
+        let Repr::Inline { len, bytes } = &self.0 else { return None };
+        let (first, last) = (bytes.first_chunk()?, bytes.last_chunk()?);
+        Some((u128::from_be_bytes(*first), u64::from_be_bytes(*last), *len))
     }
 }
 
@@ -161,7 +159,10 @@ impl PartialEq<str> for Str {
 impl Ord for Str {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        self.prefix().cmp(&other.prefix()).then_with(|| self.as_bytes().cmp(other.as_bytes()))
+        match (self.as_words(), other.as_words()) {
+            (Some(ours), Some(theirs)) => ours.cmp(&theirs),
+            _ => self.as_bytes().cmp(other.as_bytes()),
+        }
     }
 }
 

@@ -51,6 +51,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
 /// Each byte of a layout is tried against every spelling.
 const STEPS_PER_LAYOUT_BYTE: usize = 8;
 
+/// A zone is read from the database for each date.
+const STEPS_PER_ZONE: usize = 500;
+
 pub(super) fn now(engine: &Engine) -> Time {
     Time { nanoseconds: engine.now.as_nanos() as i128, zone: Zone::utc() }
 }
@@ -64,7 +67,7 @@ fn time(engine: &Engine, value: &Value) -> Time {
 }
 
 fn format(engine: &mut Engine, layout: &[u8], value: &Value, zone: &str) -> Result<Value> {
-    engine.budget.spend(STEPS_PER_LAYOUT_BYTE * (layout.len() + zone.len()))?;
+    engine.budget.spend(STEPS_PER_LAYOUT_BYTE * layout.len() + STEPS_PER_ZONE)?;
     let zone = Zone::named(zone).unwrap_or_else(Zone::utc);
     Ok(Time { zone, ..time(engine, value) }.format(layout).into())
 }

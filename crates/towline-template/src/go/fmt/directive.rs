@@ -45,7 +45,7 @@ impl Reader<'_> {
     }
 
     fn directive(&mut self) {
-        (self.has_bad_index, self.is_reordered) = (false, false);
+        self.has_bad_index = false;
         let mut flags = self.flags();
         let mut follows_index = self.index();
         if self.accept(b'*') {

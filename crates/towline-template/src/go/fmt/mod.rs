@@ -18,9 +18,10 @@ pub(crate) fn write_value(out: &mut Vec<u8>, value: &Value) {
 /// As an action prints: `%v`, but of what a pointer points to.
 pub(crate) fn write_pointee(out: &mut Vec<u8>, value: &Value) {
     match value {
-        Value::Object(object) if !object.is_nil() && object.display().is_none() => {
-            Printer::new(out, usize::MAX).fields(object.as_ref(), 'v');
-        }
+        Value::Object(object) if !object.is_nil() => match object.printed() {
+            Some(text) => out.extend_from_slice(&text),
+            None => Printer::new(out, usize::MAX).fields(object.as_ref(), 'v'),
+        },
         _ => write_value(out, value),
     }
 }

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use crate::go::{strconv, utf8};
+use crate::limits::Budget;
 use crate::{Error, Limits, List, Map, Result, Str, Value};
 
 /// Go's own limit.
@@ -11,10 +12,11 @@ const DEEPEST: usize = 10_000;
 /// It does not recurse, so the result may be too deep to walk: see [`crate::Engine::measure`].
 pub fn decode(text: &[u8]) -> Result<Value> {
     let mut decoder = Decoder { rest: text, open: Vec::new(), too_large: None };
-    let mut parts = 0;
+    let (budget, mut parts) = (Budget::new(Limits::default()), 0);
     let value = 'document: loop {
         parts += 1;
-        Limits::default().check_parts(parts)?;
+        budget.limits.check_parts(parts)?;
+        budget.check_memory(0)?;
         let Some(mut value) = decoder.begin_value()? else { continue };
         loop {
             let Some(container) = decoder.open.pop() else { break 'document value };

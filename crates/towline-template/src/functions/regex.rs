@@ -1,7 +1,5 @@
 //! Regular expressions, with Go's rules for empty matches and for `$1`.
 
-mod syntax;
-
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -11,7 +9,7 @@ use regex_automata::{Input, PatternID};
 
 use crate::Param::{Int, String};
 use crate::engine::HashMap;
-use crate::go::utf8;
+use crate::go::{regex as syntax, utf8};
 use crate::{Args, Engine, Error, Function, List, ListType, Result, Str, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -78,6 +76,9 @@ fn compile(pattern: &Str) -> Result<Regex> {
     let config = meta::Config::new().hybrid(false).dfa(false).onepass(false).auto_prefilter(false);
     let syntax = regex_automata::util::syntax::Config::new().nest_limit(syntax::DEEPEST);
     meta::Builder::new().configure(config).syntax(syntax).build(&translated).map_err(|error| {
+        if let Some(bytes) = error.size_limit() {
+            return Error::limit(format!("a pattern takes more than the limit of {bytes} bytes"));
+        }
         let cause = error.syntax_error().map_or_else(|| error.to_string(), ToString::to_string);
         invalid(cause.rsplit("error: ").next().unwrap_or_default())
     })

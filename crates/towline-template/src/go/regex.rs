@@ -6,11 +6,12 @@
 type Result<T> = std::result::Result<T, &'static str>;
 
 /// Compiling recurses, so groups must not nest without bound.
-pub(super) const DEEPEST: u32 = 100;
+pub(crate) const DEEPEST: u32 = 100;
 
 const MOST_REPEATS: u32 = 1000;
 
-pub(super) fn translate(pattern: &str) -> Result<String> {
+/// The pattern for the `regex` crate, or what Go finds wrong with it.
+pub fn translate(pattern: &str) -> Result<String> {
     let mut translator = Translator { rest: pattern, out: String::new() };
     let mut follows_repeat = false;
     while let Some(rune) = translator.next() {
@@ -27,7 +28,7 @@ pub(super) fn translate(pattern: &str) -> Result<String> {
 }
 
 /// A group's name as the pattern had it. Rust wants each to be unique and to start with a letter.
-pub(super) fn written_name(translated: &str) -> &str {
+pub(crate) fn written_name(translated: &str) -> &str {
     translated.split_once('_').map_or(translated, |(_, written)| written)
 }
 
