@@ -1,0 +1,214 @@
+//! A position in the text, and the white space and comments between tokens.
+
+use std::ops::Range;
+
+use towline_diagnostic::{Diagnostic, Result, Source};
+
+/// The three line ends that YAML 1.1 has beyond CR and LF.
+const RARE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
+
+pub(super) struct Cursor<'a> {
+    pub(super) source: &'a Source,
+    /// The source's text, up to the end of what is to be read.
+    pub(super) text: &'a str,
+    pub(super) at: usize,
+    pub(super) line_start: usize,
+    /// Whether a block map or list may start here: first on a line, or after `-`, `?` or a `:` without a key.
+    pub(super) may_open_block: bool,
+    pub(super) is_in_flow: bool,
+    has_rare_breaks: bool,
+}
+
+impl<'a> Cursor<'a> {
+    pub(super) fn new(source: &'a Source, span: Range<usize>) -> Self {
+        Self {
+            source,
+            text: &source.text()[..span.end],
+            at: span.start,
+            line_start: span.start,
+            may_open_block: true,
+            is_in_flow: false,
+            has_rare_breaks: false,
+        }
+    }
+
+    /// Refuses control characters. After this, a zero byte can stand for the end of the text.
+    pub(super) fn check_characters(&mut self) -> Result<()> {
+        let is_usual = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\r' | b'\t');
+        for start in (self.at..self.text.len()).step_by(256) {
+            let end = self.text.len().min(start + 256);
+            // Without an early exit, the compiler checks many bytes at once.
+            if self.text.as_bytes()[start..end].iter().fold(true, |all, byte| all & is_usual(*byte))
+            {
+                continue;
+            }
+            let start = self.text.floor_char_boundary(start);
+            for (offset, c) in self.text[start..self.text.ceil_char_boundary(end)].char_indices() {
+                if RARE_BREAKS.contains(&c) {
+                    self.has_rare_breaks = true;
+                } else if c.is_control() && !is_usual(c as u8) || c == '\u{fffe}' || c == '\u{ffff}'
+                {
+                    let help = format!("remove U+{0:04X}, or write it as \"\\u{0:04X}\"", c as u32);
+                    let error =
+                        self.syntax_error_at(start + offset, "control characters are not allowed");
+                    return Err(error.with_help(help));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn byte(&self, at: usize) -> u8 {
+        self.text.as_bytes().get(at).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    pub(super) fn peek(&self) -> u8 {
+        self.byte(self.at)
+    }
+
+    /// In bytes, which are characters wherever indentation counts.
+    #[inline]
+    pub(super) fn column(&self) -> usize {
+        self.at - self.line_start
+    }
+
+    pub(super) fn is_at_end(&self) -> bool {
+        self.at >= self.text.len()
+    }
+
+    /// The length of the line end at a position; 0 if there is none.
+    #[inline]
+    pub(super) fn break_length(&self, at: usize) -> usize {
+        match self.byte(at) {
+            b'\n' => 1,
+            b'\r' => 1 + usize::from(self.byte(at + 1) == b'\n'),
+            0xc2 if self.has_rare_breaks && self.byte(at + 1) == 0x85 => 2,
+            0xe2 if self.has_rare_breaks && self.text[at..].starts_with(RARE_BREAKS) => 3,
+            _ => 0,
+        }
+    }
+
+    /// Whether white space or the end of the text is at a position.
+    #[inline]
+    pub(super) fn is_gap(&self, at: usize) -> bool {
+        matches!(self.byte(at), b' ' | b'\t' | 0) || self.break_length(at) > 0
+    }
+
+    /// Whether this is `-`, `?` or `:` as syntax, not as the start of a text.
+    #[inline]
+    pub(super) fn is_at_indicator(&self, indicator: u8) -> bool {
+        self.peek() == indicator && self.is_gap(self.at + 1)
+    }
+
+    #[inline]
+    pub(super) fn is_at_marker(&self) -> bool {
+        self.at == self.line_start
+            && matches!(self.text.as_bytes().get(self.at..self.at + 3), Some(b"---" | b"..."))
+            && self.is_gap(self.at + 3)
+    }
+
+    pub(super) fn is_at_directive(&self) -> bool {
+        self.at == self.line_start && self.peek() == b'%'
+    }
+
+    #[inline]
+    pub(super) fn is_at_document_end(&self) -> bool {
+        self.is_at_end() || self.is_at_marker() || self.is_at_directive()
+    }
+
+    pub(super) fn skip_marker(&mut self, marker: &str) -> bool {
+        let is_there = self.is_at_marker() && self.text[self.at..].starts_with(marker);
+        if is_there {
+            self.at += marker.len();
+            self.may_open_block = false;
+        }
+        is_there
+    }
+
+    /// No directive changes what Kubernetes makes of a document.
+    pub(super) fn skip_directive(&mut self) -> Result<()> {
+        if !["%YAML ", "%TAG "].iter().any(|name| self.text[self.at..].starts_with(name)) {
+            return Err(self.syntax_error("found unknown directive name"));
+        }
+        self.at = self.line_end();
+        Ok(())
+    }
+
+    pub(super) fn skip_byte_order_mark(&mut self) {
+        if self.at == self.line_start && self.text[self.at..].starts_with('\u{feff}') {
+            self.at += '\u{feff}'.len_utf8();
+            self.line_start = self.at;
+        }
+    }
+
+    /// Passes a line end, and gives what it is within a text: LS and PS stay, and all others are a line feed.
+    #[inline]
+    pub(super) fn take_break(&mut self) -> Option<&'a str> {
+        let (start, length) = (self.at, self.break_length(self.at));
+        if length == 0 {
+            return None;
+        }
+        self.at += length;
+        self.line_start = self.at;
+        Some(if length == 3 { &self.text[start..self.at] } else { "\n" })
+    }
+
+    pub(super) fn line_end(&self) -> usize {
+        let rest = &self.text[self.at..];
+        let length = if self.has_rare_breaks {
+            rest.find(|c| c == '\n' || c == '\r' || RARE_BREAKS.contains(&c))
+        } else {
+            memchr::memchr2(b'\n', b'\r', rest.as_bytes())
+        };
+        self.at + length.unwrap_or(rest.len())
+    }
+
+    #[inline]
+    pub(super) fn skip_while(&mut self, is_skipped: impl Fn(u8) -> bool) {
+        let rest = self.text.as_bytes().get(self.at..).unwrap_or_default();
+        self.at += rest.iter().position(|byte| !is_skipped(*byte)).unwrap_or(rest.len());
+    }
+
+    #[inline]
+    pub(super) fn skip_blanks(&mut self) {
+        self.skip_while(|byte| byte == b' ' || byte == b'\t');
+    }
+
+    /// Goes to the next token. A tab is passed only where it cannot be taken for indentation.
+    #[inline]
+    pub(super) fn skip_trivia(&mut self) {
+        loop {
+            match self.peek() {
+                b' ' => self.skip_while(|byte| byte == b' '),
+                b'\t' if self.is_in_flow || !self.may_open_block => self.at += 1,
+                b'#' => self.at = self.line_end(),
+                _ if self.take_break().is_some() => self.may_open_block = true,
+                _ => return,
+            }
+        }
+    }
+
+    /// The cause is in the words of Go's library: users search for them, and `fromYaml` hands them to charts.
+    #[cold]
+    pub(super) fn syntax_error(&self, cause: &str) -> Diagnostic {
+        self.syntax_error_at(self.at, cause)
+    }
+
+    #[cold]
+    pub(super) fn syntax_error_at(&self, at: usize, cause: &str) -> Diagnostic {
+        let place = self.source.place(at..at + 1);
+        let line = &self.source.text()[self.source.line_span(place.line())];
+        let help = if self.byte(at) == b'\t'
+            || line[..line.len() - line.trim_start().len()].contains('\t')
+        {
+            "indent with spaces: YAML allows no tabs there"
+        } else if line.contains('\u{a0}') {
+            "this line holds a no-break space (U+00A0); use plain spaces"
+        } else {
+            "check the indentation, quotes and brackets of this line and the one before"
+        };
+        Diagnostic::error("this is not valid YAML").at(&place, cause).with_help(help)
+    }
+}

@@ -1,0 +1,152 @@
+//! From text to any kind of tree.
+//!
+//! The grammar is that of the library with which Helm and Kubernetes read YAML, which is YAML 1.1 and departs from
+//! it in both directions. A parser of YAML 1.2 would refuse charts that Helm renders, and accept ones that it refuses.
+
+mod block;
+mod block_text;
+mod cursor;
+mod flow;
+mod item;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
+
+use cursor::Cursor;
+use item::{Anchored, Size};
+use towline_diagnostic::{Result, Source};
+
+use crate::Scalar;
+
+/// How a collection is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// By indentation.
+    Block,
+    /// In brackets or braces, as JSON is.
+    Flow,
+}
+
+/// Makes a tree of its own kind, bottom up.
+///
+/// Spans are bytes of the source's text. They leave out anchors, tags and the header of a `|` or `>` text.
+pub trait Builder {
+    type Key;
+    type Value: Clone;
+
+    fn key(&mut self, text: Cow<'_, str>, span: Range<usize>) -> Self::Key;
+    fn scalar(&mut self, scalar: Scalar<'_>, span: Range<usize>) -> Self::Value;
+    fn list(&mut self, items: Vec<Self::Value>, style: Style, span: Range<usize>) -> Self::Value;
+    /// A key may come more than once; the last one wins.
+    fn map(
+        &mut self,
+        entries: Vec<(Self::Key, Self::Value)>,
+        style: Style,
+        span: Range<usize>,
+    ) -> Self::Value;
+    /// A copy of an anchored value, for the alias at `span`.
+    fn alias(&mut self, anchored: &Self::Value, span: Range<usize>) -> Self::Value;
+    /// The entries that `<<: value` adds: those of a map, or of a list of maps from its last to its first.
+    fn merged(&mut self, value: Self::Value) -> Option<Vec<(Self::Key, Self::Value)>>;
+}
+
+/// The documents of a stream, an empty one as null. Ends after the first error.
+///
+/// Stray text after a document is an error of the next one, so a caller that takes only the first never sees it.
+pub struct Documents<'a, B: Builder> {
+    cursor: Cursor<'a>,
+    builder: B,
+    anchors: HashMap<&'a str, Anchored<'a, B::Value>>,
+    /// Where the last node ended. A block collection ends there, not at the comments after it.
+    end: usize,
+    /// Of all that was read, and of the part that aliases stand for.
+    size: Size,
+    alias_size: Size,
+    depth: usize,
+    /// The greatest depth within the current node.
+    deepest: usize,
+    /// How many levels the collection has that ended last.
+    height: usize,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Start,
+    AfterDocument,
+    Failed,
+}
+
+impl<'a, B: Builder> Documents<'a, B> {
+    pub fn new(source: &'a Source, builder: B) -> Self {
+        Self::within(source, 0..source.text().len(), builder)
+    }
+
+    /// Reads only a part of the source; places still count from its start.
+    pub fn within(source: &'a Source, span: Range<usize>, builder: B) -> Self {
+        Self {
+            end: span.start,
+            cursor: Cursor::new(source, span),
+            builder,
+            anchors: HashMap::new(),
+            size: Size::default(),
+            alias_size: Size::default(),
+            depth: 0,
+            deepest: 0,
+            height: 0,
+            state: State::Start,
+        }
+    }
+
+    fn document(&mut self) -> Result<Option<B::Value>> {
+        if self.state == State::Start {
+            self.cursor.check_characters()?;
+        }
+        if !self.start_document()? {
+            return Ok(None);
+        }
+        self.anchors.clear();
+        let root = self.block_item(block::Parent::DOCUMENT)?;
+        self.value(root).map(Some)
+    }
+
+    /// Passes over markers and directives. False at the end of the stream.
+    fn start_document(&mut self) -> Result<bool> {
+        let cursor = &mut self.cursor;
+        let (mut needs_marker, mut has_directive) = (self.state == State::AfterDocument, false);
+        loop {
+            cursor.skip_byte_order_mark();
+            cursor.skip_trivia();
+            if cursor.skip_marker("---") {
+                self.end = cursor.at;
+                return Ok(true);
+            } else if cursor.skip_marker("...") {
+                needs_marker = false;
+            } else if cursor.is_at_directive() {
+                cursor.skip_directive()?;
+                has_directive = true;
+            } else if has_directive || needs_marker && !cursor.is_at_end() {
+                return Err(cursor.syntax_error("did not find expected <document start>"));
+            } else {
+                return Ok(!cursor.is_at_end());
+            }
+        }
+    }
+}
+
+impl<B: Builder> Iterator for Documents<'_, B> {
+    type Item = Result<B::Value>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.state == State::Failed {
+            return None;
+        }
+        let document = self.document();
+        self.state = if document.is_ok() { State::AfterDocument } else { State::Failed };
+        document.transpose()
+    }
+}

@@ -1,0 +1,81 @@
+use serde_json::{Value, json};
+use towline_diagnostic::{Result, Source};
+
+fn read(text: &str) -> Result<Vec<Value>> {
+    Ok(crate::parse(&Source::new("f", text))?.iter().map(crate::Node::to_json).collect())
+}
+
+#[test]
+fn every_style_reads_as_its_value() {
+    for (text, expected) in [
+        (
+            "a:\n- b: 1\n  c:\n-\n- - x\nd: e",
+            json!({"a": [{"b": 1, "c": null}, null, ["x"]], "d": "e"}),
+        ),
+        ("a: b\n  c\n\n  d # e\r\nf: g#h", json!({"a": "b c\nd", "f": "g#h"})),
+        ("- 'it''s \n \\'\n- \"\\x41\\u00e9\\\n  b\n\n c\"", json!(["it's \\", "Aéb\nc"])),
+        (
+            "- |\n a\n  b\n\n- >-\n a\n b\n\n c\n- |+1\n  a\n\n",
+            json!(["a\n b\n", "a b\nc", " a\n\n"]),
+        ),
+        (
+            "{a: [b, c: d, ], 'e':f, g, h:i}",
+            json!({"a": ["b", {"c": "d"}], "e": "f", "g": null, "h:i": null}),
+        ),
+        ("? a\n: - b\n? c\n", json!({"a": ["b"], "c": null})),
+        (
+            "a: &x\n  &k b: !!str 1\nc: *x\n*k : 2",
+            json!({"a": {"b": "1"}, "c": {"b": "1"}, "b": 2}),
+        ),
+        ("%YAML 1.2\n--- \n1.10: a\n...\n", json!({"1.1": "a"})),
+    ] {
+        assert_eq!(read(text).unwrap(), [expected], "{text}");
+    }
+}
+
+#[test]
+fn what_only_gos_library_accepts_is_read() {
+    for (text, expected) in [
+        ("a: \"x\"#c", json!({"a": "x"})),
+        ("a:\n  b: [\n\t1,\n]", json!({"a": {"b": [1]}})),
+        ("a:\n  b: \"x\ny\"", json!({"a": {"b": "x y"}})),
+        ("a:\n|\n x", json!({"a": "x"})),
+    ] {
+        assert_eq!(read(text).unwrap(), [expected], "{text}");
+    }
+}
+
+#[test]
+fn a_fault_is_found_at_its_line() {
+    for (text, line) in [
+        ("a: 1\nb: c: d", 2),
+        ("a: 1\nb\nc: 1", 2),
+        ("a:\n  b: 1\n c: 1", 3),
+        ("a: 1\nb: - c", 2),
+        ("a: 1\nb: \"x\n\n", 2),
+        ("a: 1\nb: [1,\n\n", 2),
+        ("a: 1\nb: [http://x?y]", 2),
+        ("a: 1\nb: *c", 2),
+        ("a: 1\nb: &c.d e", 2),
+        ("a: 1\nb: \u{1b}", 2),
+        ("- 1\n-\tb", 2),
+        (" a: 1\nb: 2", 2),
+    ] {
+        assert_eq!(read(text).unwrap_err().labels()[0].place.line(), line, "{text}");
+    }
+}
+
+#[test]
+fn no_short_text_panics_or_hangs() {
+    let pieces = [
+        "a", "é", ": ", "- ", "? ", "\n", " ", "\t", "[", "}", ",", "\"", "\\", "&a", "*a", "!",
+        "|", "\u{85}",
+    ];
+    let mut accepted = 0;
+    for number in 0..pieces.len().pow(4) {
+        let text: String =
+            (0..4).map(|place| pieces[number / pieces.len().pow(place) % pieces.len()]).collect();
+        accepted += usize::from(read(&text).is_ok());
+    }
+    assert!(accepted > 10_000, "{accepted}");
+}

@@ -1,0 +1,180 @@
+//! Plain and quoted scalars. One that stands on one line and has no escape is borrowed from the source.
+
+use std::borrow::Cow;
+
+use towline_diagnostic::Result;
+
+use super::cursor::Cursor;
+
+/// The bytes at which a plain scalar may end, inside brackets or outside.
+const MAY_END_PLAIN: [bool; 256] = {
+    let (mut table, mut bytes) = ([false; 256], b"\t\n\r :,?[]{}\xc2\xe2".as_slice());
+    while let [byte, rest @ ..] = bytes {
+        table[*byte as usize] = true;
+        bytes = rest;
+    }
+    table
+};
+
+impl<'a> Cursor<'a> {
+    pub(super) fn is_at_plain(&self) -> bool {
+        match self.peek() {
+            b'-' => !self.is_gap(self.at + 1),
+            b'?' | b':' => !self.is_in_flow && !self.is_gap(self.at + 1),
+            b',' | b'[' | b']' | b'{' | b'}' | b'#' | b'&' | b'*' | b'!' | b'|' | b'>' => false,
+            b'\'' | b'"' | b'%' | b'@' | b'`' | b'\t' | 0 => false,
+            _ => !self.is_at_marker(),
+        }
+    }
+
+    /// The text and where it ends. It goes on over lines that are indented by at least `indent`.
+    pub(super) fn plain(&mut self, indent: usize) -> Result<(Cow<'a, str>, usize)> {
+        let (mut text, mut end) = self.plain_line();
+        let mut joint = String::new();
+        while self.break_length(self.at) > 0 {
+            self.fold_breaks(&mut joint, indent)?;
+            self.may_open_block = true;
+            let is_over = !self.is_in_flow && self.column() < indent;
+            if is_over || self.peek() == b'#' || self.is_at_marker() {
+                break;
+            }
+            let (line, line_end) = self.plain_line();
+            if !line.is_empty() {
+                text.to_mut().extend([if joint.is_empty() { " " } else { &joint }, &line]);
+                (end, self.may_open_block) = (line_end, false);
+                joint.clear();
+            }
+        }
+        Ok((text, end))
+    }
+
+    /// The words up to the end of the line, a comment or syntax, and where the last of them ends.
+    fn plain_line(&mut self) -> (Cow<'a, str>, usize) {
+        let start = self.at;
+        loop {
+            self.skip_while(|byte| !MAY_END_PLAIN[usize::from(byte)]);
+            let is_over = match self.peek() {
+                b' ' | b'\t' => self.byte(self.at + 1) == b'#',
+                b':' => self.is_gap(self.at + 1),
+                0xc2 | 0xe2 => self.is_gap(self.at),
+                b'\n' | b'\r' | 0 => true,
+                _ => self.is_in_flow,
+            };
+            if is_over {
+                let words = self.text[start..self.at].trim_ascii_end();
+                return (words.into(), start + words.len());
+            }
+            self.at += 1;
+        }
+    }
+
+    /// Passes line ends and the blanks between them, and adds what they fold into. That is nothing for a single
+    /// line feed, in whose place the caller puts a space.
+    fn fold_breaks(&mut self, folded: &mut String, indent: usize) -> Result<()> {
+        let mut is_first = true;
+        while let Some(line_end) = self.take_break() {
+            if !is_first || line_end != "\n" {
+                folded.push_str(line_end);
+            }
+            is_first = false;
+            self.skip_while(|byte| byte == b' ');
+            if self.peek() == b'\t' && self.column() < indent {
+                return Err(self.syntax_error("found a tab character that violates indentation"));
+            }
+            self.skip_blanks();
+        }
+        Ok(())
+    }
+
+    pub(super) fn quoted(&mut self) -> Result<Cow<'a, str>> {
+        let (opening, quote) = (self.at, self.peek());
+        let mut text = String::new();
+        self.at += 1;
+        loop {
+            let start = self.at;
+            self.skip_while(|byte| {
+                byte != quote && !matches!(byte, b'\\' | b'\n' | b'\r' | 0xc2 | 0xe2)
+            });
+            let run = &self.text[start..self.at];
+            match self.peek() {
+                b'\'' if self.byte(self.at + 1) == b'\'' => {
+                    text.extend([run, "'"]);
+                    self.at += 2;
+                }
+                b'\'' | b'"' => {
+                    self.at += 1;
+                    return Ok(if text.is_empty() { run.into() } else { (text + run).into() });
+                }
+                b'\\' if quote == b'"' => {
+                    text.push_str(run);
+                    self.escape(&mut text)?;
+                }
+                0 => return Err(self.syntax_error_at(opening, "found unexpected end of stream")),
+                _ if self.break_length(self.at) > 0 => {
+                    text.push_str(run.trim_ascii_end());
+                    let length = text.len();
+                    self.fold_breaks(&mut text, 0)?;
+                    text.extend((text.len() == length).then_some(' '));
+                }
+                _ => {
+                    self.at = self.text.ceil_char_boundary(self.at + 1);
+                    text.push_str(&self.text[start..self.at]);
+                }
+            }
+            if self.is_at_marker() {
+                return Err(self.syntax_error_at(opening, "found unexpected document indicator"));
+            }
+        }
+    }
+
+    fn escape(&mut self, text: &mut String) -> Result<()> {
+        self.at += 1;
+        if self.break_length(self.at) > 0 {
+            self.take_break();
+            self.skip_blanks();
+            while let Some(line_end) = self.take_break() {
+                text.push_str(line_end);
+                self.skip_blanks();
+            }
+            return Ok(());
+        }
+        text.push(match self.peek() {
+            b'0' => '\0',
+            b'a' => '\x07',
+            b'b' => '\x08',
+            b't' | b'\t' => '\t',
+            b'n' => '\n',
+            b'v' => '\x0b',
+            b'f' => '\x0c',
+            b'r' => '\r',
+            b'e' => '\x1b',
+            itself @ (b' ' | b'"' | b'\'' | b'\\' | b'/') => itself.into(),
+            b'N' => '\u{85}',
+            b'_' => '\u{a0}',
+            b'L' => '\u{2028}',
+            b'P' => '\u{2029}',
+            b'x' => self.code_point(2)?,
+            b'u' => self.code_point(4)?,
+            b'U' => self.code_point(8)?,
+            _ => {
+                return Err(self
+                    .syntax_error_at(self.at - 1, "found unknown escape character")
+                    .with_help("write `\\\\` for a backslash, or use single quotes"));
+            }
+        });
+        self.at += 1;
+        Ok(())
+    }
+
+    /// Leaves the cursor on the last digit.
+    fn code_point(&mut self, digits: usize) -> Result<char> {
+        let hex = self.text.get(self.at + 1..=self.at + digits).filter(|hex| !hex.starts_with('+'));
+        let code = hex.and_then(|hex| u32::from_str_radix(hex, 16).ok());
+        let code =
+            code.ok_or_else(|| self.syntax_error("did not find expected hexdecimal number"))?;
+        let c = char::from_u32(code)
+            .ok_or_else(|| self.syntax_error("found invalid Unicode character escape code"))?;
+        self.at += digits;
+        Ok(c)
+    }
+}
