@@ -1,15 +1,110 @@
-//! towline beside Helm on a folder of real charts.
+//! towline beside Helm on a folder of real charts: the entries of `package`, and the output of `template`.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
+use towline_testkit::{Cmd, Folder, Run, Tool};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A folder of unpacked charts
+    /// A folder of unpacked charts. Each is rendered with its defaults, and with each file of its ci/ folder
     dir: PathBuf,
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    bail!("nothing compares {} yet", args.dir.display())
+    let towline = crate::release_binary()?;
+    let (mut cases, mut differing) = (0, 0);
+    let mut record = |case: String, difference: Option<String>| {
+        cases += 1;
+        if let Some(difference) = difference {
+            differing += 1;
+            println!("{case}: {difference}");
+        }
+    };
+    for chart in crate::chart_folders(&args.dir)? {
+        record(format!("package {}", chart.display()), package_difference(&towline, &chart));
+        for values in values_files(&chart) {
+            let case = format!("template {}", values.as_ref().unwrap_or(&chart).display());
+            record(case, template_difference(&towline, &chart, values.as_deref()));
+        }
+    }
+    ensure!(cases > 0, "{} holds no folder with a Chart.yaml", args.dir.display());
+    println!("{} of {cases} cases agree with Helm", cases - differing);
+    ensure!(differing == 0, "{differing} cases differ");
+    Ok(())
+}
+
+/// None for the defaults, then the files of ci/.
+pub(crate) fn values_files(chart: &Path) -> Vec<Option<PathBuf>> {
+    let entries =
+        chart.join("ci").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let files =
+        entries.filter(|path| path.extension().is_some_and(|extension| extension == "yaml"));
+    let mut files: Vec<_> = files.map(Some).chain([None]).collect();
+    files.sort();
+    files
+}
+
+pub(crate) fn template(program: Cmd, chart: &Path, values: Option<&Path>) -> Cmd {
+    let command =
+        program.words("template r").arg(chart).words("-n ns --kube-version 1.34.3 --include-crds");
+    values.into_iter().fold(command, |command, file| command.arg("-f").arg(file))
+}
+
+fn status_difference(helm: &Run, ours: &Run) -> Option<String> {
+    (helm.code != ours.code).then(|| {
+        let said = if ours.succeeded() { &helm.stderr } else { &ours.stderr };
+        format!("Helm exits with {:?} and towline with {:?}\n{said}", helm.code, ours.code)
+    })
+}
+
+fn package_difference(towline: &Path, chart: &Path) -> Option<String> {
+    let [(helm, expected), (ours, found)] = [Tool::HELM.cmd(), Cmd::new(towline)].map(|program| {
+        let output = Folder::new();
+        (program.arg("package").arg(chart).arg("-d").arg(output.path()).run(), unpacked(&output))
+    });
+    status_difference(&helm, &ours).or_else(|| {
+        let name = expected
+            .keys()
+            .chain(found.keys())
+            .find(|name| expected.get(*name) != found.get(*name))?;
+        Some(format!("the archives differ in {name}"))
+    })
+}
+
+/// The entries of the archives in a folder. Their order is left out, since Helm's for subcharts is random.
+fn unpacked(archives: &Folder) -> BTreeMap<String, Vec<u8>> {
+    let folder = Folder::new();
+    for name in archives.snapshot().keys() {
+        Cmd::new("tar").dir(&folder).arg("-xzf").arg(archives.join(name)).ok();
+    }
+    folder.snapshot()
+}
+
+fn template_difference(towline: &Path, chart: &Path, values: Option<&Path>) -> Option<String> {
+    let render = |program| template(program, chart, values).run();
+    let (helm, ours) = (render(Tool::HELM.cmd()), render(Cmd::new(towline)));
+    if helm.code != ours.code || helm.raw_stdout == ours.raw_stdout {
+        return status_difference(&helm, &ours);
+    }
+    let runs = [helm, render(Tool::HELM.cmd()), render(Tool::HELM.cmd())];
+    let runs = runs.each_ref().map(|run| run.stdout.split('\n').collect::<Vec<_>>());
+    let lines: Vec<&str> = ours.stdout.split('\n').collect();
+    let length = runs.iter().map(Vec::len).min().unwrap_or(0).max(lines.len());
+    (0..length).find_map(|index| {
+        let (line, theirs) =
+            (lines.get(index).copied(), runs.each_ref().map(|run| run.get(index).copied()));
+        (!agrees(line, theirs))
+            .then(|| format!("line {}: Helm {:?}, towline {line:?}", index + 1, theirs[0]))
+    })
+}
+
+/// A line that Helm prints differently on each run, such as a password, need agree only up to its key.
+fn agrees(line: Option<&str>, theirs: [Option<&str>; 3]) -> bool {
+    fn key(line: Option<&str>) -> Option<&str> {
+        line.map(|line| line.split_once(": ").map_or("", |(key, _)| key))
+    }
+    let is_random = theirs.iter().any(|other| *other != theirs[0]);
+    theirs.contains(&line) || is_random && theirs.map(key).contains(&key(line))
 }

@@ -1,0 +1,66 @@
+//! What is refused, and with which words.
+
+use super::{CHART_YAML, assert_refused, chart};
+use crate::towline;
+
+#[test]
+#[ignore = "needs helm"]
+fn what_helm_refuses_is_refused_with_its_place() {
+    let metadata = |more: &str| format!("{CHART_YAML}{more}");
+    for (name, text, said) in [
+        ("Chart.yaml", &*metadata("type: library"), "is a library chart"),
+        ("Chart.yaml", &metadata("kubeVersion: '<1.20'"), "needs Kubernetes <1.20"),
+        ("Chart.yaml", &metadata("dependencies: [{name: db}]"), "depends on: db"),
+        ("Chart.yaml", &metadata("apiVersion: v3"), "apiVersion \"v3\""),
+        ("Chart.lock", "generated: yesterday", "Chart.lock:1:12"),
+        ("charts/README.md", "", "must be a chart"),
+        ("values.yaml", "a: 1\n b: 2", "values.yaml:2:3"),
+        ("values.yaml", "- a", "must be a map"),
+        ("values.yaml", "a: .inf", "values.yaml:1:4"),
+        ("values.yaml", "a: 1\n--- b", "values.yaml:2:1"),
+        ("values.schema.json", "{\n\"type\": }", "values.schema.json:2:9"),
+        ("values.schema.json", r#"{"type": "word"}"#, "no valid JSON Schema"),
+        ("values.schema.json", r#"{"required": ["host"]}"#, "host: is required"),
+        ("templates/a.yaml", "a: 1\nb: {{ .Values.x.y }}", "templates/a.yaml:2:"),
+        ("templates/a.yaml", r#"{{ required "give a host" .Values.host }}"#, "give a host"),
+        ("templates/a.yaml", r#"{{ env "HOME" }}"#, "\"env\" not defined"),
+        ("templates/a.yaml", "a: 1\n---\nb: c: d", "a.yaml:3:5"),
+        ("templates/a.yaml", "just text", "expected a map"),
+        ("templates/a.yaml", "kind: [a]", "expected text"),
+        ("templates/a.yaml", "metadata: {annotations: {a: {b: c}}}", "expected text"),
+        ("templates/a.yaml", "a: [.nan]", "NaN"),
+        ("templates/NOTES.txt", r#"{{ fail "no notes" }}"#, "no notes"),
+        ("templates/_unused.tpl", "{{ if }}", "_unused.tpl:1:"),
+    ] {
+        let message = assert_refused(&chart(&[(name, text)]), &[]);
+        assert!(message.contains(said), "{text}\n{message}");
+    }
+    assert!(assert_refused(&chart(&[]), &["--name-template", "Web"]).contains("release's name"));
+}
+
+#[test]
+fn what_would_never_end_is_refused() {
+    let aliases: String =
+        (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+    let bomb = format!("a0: &a0 x\n{aliases}");
+    for (name, text, said) in [
+        (
+            "templates/a.yaml",
+            r#"{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}"#,
+            "limit",
+        ),
+        ("templates/a.yaml", r#"{{ $t := "{{ tpl . . }}" }}{{ tpl $t $t }}"#, "limit"),
+        ("templates/a.yaml", "{{ until 2000000000 }}", "limit"),
+        ("templates/a.yaml", r#"{{ repeat 2000000000 "ab" }}"#, "limit"),
+        ("templates/a.yaml", r#"{{ set .Values "self" .Values | toYaml }}"#, "contains itself"),
+        ("templates/a.yaml", r#"a: {{ repeat 100000 "[" }}"#, "levels deep"),
+        ("templates/a.yaml", &bomb, "aliases expand"),
+        ("values.yaml", &bomb, "aliases expand"),
+        ("values.schema.json", r#"{"$ref": "https://schemas.example/a.json"}"#, "does not fetch"),
+        ("values.schema.json", r##"{"$ref": "#"}"##, "schema"),
+    ] {
+        let folder = chart(&[(name, text)]);
+        let message = towline().dir(&folder).words("template .").refused();
+        assert!(message.contains(said), "{text}\n{message}");
+    }
+}
