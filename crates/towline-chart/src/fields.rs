@@ -1,5 +1,7 @@
 //! Chart.yaml and Chart.lock as Helm reads them: keys in any letter case, and any scalar where text is wanted.
 
+use std::borrow::Cow;
+
 use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_yaml::helm::shortest_f32;
 use towline_yaml::{Data, Entry, Node, Scalar};
@@ -55,14 +57,18 @@ impl<'a> Fields<'a> {
 
 pub(crate) fn text(node: &Node) -> Result<String> {
     let Data::Scalar(scalar) = &node.data else { return Err(expected("text", node)) };
-    Ok(match scalar {
-        Scalar::Null => String::new(),
-        Scalar::Bool(value) => value.to_string(),
-        Scalar::Int(value) => value.to_string(),
-        Scalar::Uint(value) => value.to_string(),
-        Scalar::Float(value) => shortest_f32(*value),
-        Scalar::Text(text) => text.to_string(),
-    })
+    Ok(scalar_text(scalar).into_owned())
+}
+
+pub(crate) fn scalar_text<'a>(scalar: &'a Scalar<'_>) -> Cow<'a, str> {
+    match scalar {
+        Scalar::Null => "".into(),
+        Scalar::Bool(value) => value.to_string().into(),
+        Scalar::Int(value) => value.to_string().into(),
+        Scalar::Uint(value) => value.to_string().into(),
+        Scalar::Float(value) => shortest_f32(*value).into(),
+        Scalar::Text(text) => text.as_ref().into(),
+    }
 }
 
 fn expected(what: &str, node: &Node) -> Diagnostic {

@@ -92,7 +92,7 @@ fn text(bytes: &Str) -> Cow<'_, str> {
 
 fn read(bytes: &Str, empty: Value) -> Result<Value, String> {
     let value = Source::decode("", bytes.to_vec())
-        .and_then(|source| first_document(&source, 0..source.text().len()))
+        .and_then(|source| first_document(&source, 0..source.text().len(), &mut Vec::new()))
         .map_err(|error| format!("error converting YAML to JSON: yaml: {}", one_line(&error)))?;
     of_same_type(value, empty)
         .map_err(|cause| format!("error unmarshaling JSON: while decoding JSON: {cause}"))
@@ -101,8 +101,11 @@ fn read(bytes: &Str, empty: Value) -> Result<Value, String> {
 fn one_line(error: &Diagnostic) -> String {
     let Some(label) = error.labels().first() else { return error.message().to_owned() };
     let cause = if label.text.is_empty() { error.message() } else { &label.text };
+    // Go's library counts lines from 0 where a token is out of place, and never names the first.
+    let is_misplaced =
+        ["key", "indicator", "content", "']'", "'}'"].iter().any(|end| cause.ends_with(end));
     match label.place.line() {
         1 => cause.to_owned(),
-        line => format!("line {line}: {cause}"),
+        line => format!("line {}: {cause}", line - usize::from(is_misplaced)),
     }
 }

@@ -5,11 +5,8 @@ use std::ops::Range;
 
 use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_template::Str;
-use towline_yaml::{Data, Node, Scalar};
 
-use super::{Document, Rendered, Tree};
-use crate::fields::{self, Fields};
-use crate::values::yaml::not_finite_error;
+use super::{Document, Rendered, Tree, head};
 
 /// Other kinds follow these, by name.
 #[rustfmt::skip]
@@ -70,7 +67,7 @@ fn add_documents(rendered: &mut Rendered, template: &str, output: &Str) -> Resul
     let source = Source::new(format!("output of {template}"), text);
     for span in split(text) {
         let mut document = Document::new(template.to_owned(), output.slice(span.clone()));
-        read_head(&mut document, &source, span).map_err(|error| {
+        head::read(&mut document, &source, span).map_err(|error| {
             error.with_note(format!(
                 "this is what {template} printed; the line numbers are not the template's"
             ))
@@ -103,34 +100,4 @@ pub(super) fn split(text: &str) -> Vec<Range<usize>> {
     spans.push(start..text.len());
     let trim = |span: Range<usize>| span.end - text[span.clone()].trim_start().len()..span.end;
     spans.into_iter().map(trim).filter(|span| !span.is_empty()).collect()
-}
-
-fn read_head(document: &mut Document, source: &Source, span: Range<usize>) -> Result<()> {
-    let Some(node) = Node::documents(source, span).next().transpose()? else { return Ok(()) };
-    if let Some(number) = find_not_finite(&node) {
-        return Err(not_finite_error(source, number.place.span()));
-    }
-    let head = Fields::of(&node)?;
-    head.text("apiVersion")?;
-    document.kind = head.text("kind")?;
-    let Some(metadata) = head.get("metadata").map(Fields::of).transpose()? else { return Ok(()) };
-    document.name = metadata.text("name")?;
-    let annotations = metadata.get("annotations").map(Fields::of).transpose()?;
-    for entry in annotations.iter().flat_map(|annotations| annotations.entries()) {
-        let value = fields::text(&entry.value)?;
-        if entry.key == "helm.sh/hook" {
-            document.hook_events =
-                value.split(',').map(|event| event.trim().to_lowercase()).collect();
-        }
-    }
-    Ok(())
-}
-
-fn find_not_finite(node: &Node) -> Option<&Node> {
-    match &node.data {
-        Data::Scalar(Scalar::Float(number)) if !number.is_finite() => Some(node),
-        Data::Scalar(_) => None,
-        Data::List(items, _) => items.iter().find_map(find_not_finite),
-        Data::Map(entries, _) => entries.iter().find_map(|entry| find_not_finite(&entry.value)),
-    }
 }

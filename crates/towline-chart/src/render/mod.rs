@@ -2,6 +2,7 @@
 
 mod coalesce;
 mod documents;
+mod head;
 mod imports;
 mod loaded;
 mod options;
@@ -39,7 +40,8 @@ impl Renderer {
 
     pub fn render(&self, values: &Values, options: &RenderOptions) -> Result<Rendered> {
         options.check(&self.root.metadata)?;
-        let mut rendered = Rendered::default();
+        let warnings = [&self.root.defaults.warnings[..], &values.warnings].concat();
+        let mut rendered = Rendered { warnings, ..Rendered::default() };
         if self.root.metadata.deprecated {
             let name = &self.root.metadata.name;
             rendered.warnings.push(Diagnostic::warning(format!("the chart {name} is deprecated")));

@@ -1,5 +1,6 @@
 //! values.schema.json.
 
+mod effort;
 mod violation;
 
 use std::error::Error;
@@ -22,10 +23,13 @@ pub struct Schema {
 impl Schema {
     pub fn compile(source: &Source) -> Result<Self> {
         let document: Value = parse(source)?;
+        effort::check(source.name(), &document)?;
         let (mut compiler, mut compiled) = (Compiler::new(), Schemas::new());
         compiler.use_loader(Box::new(Offline));
         let root = (compiler.add_resource(URL, document.clone()))
-            .and_then(|()| compiler.compile(URL, &mut compiled))
+            .and_then(|()| {
+                compile_from_below(&mut compiler, &mut compiled, &document, format!("{URL}#"))
+            })
             .map_err(|error| explain(source, &error))?;
         Ok(Self { document, compiled, root })
     }
@@ -37,6 +41,24 @@ impl Schema {
             Err(error) => violation::list(&error, &self.document),
         }
     }
+}
+
+/// The time of one call to the compiler is quadratic in the subschemas that are new to it.
+fn compile_from_below(
+    compiler: &mut Compiler,
+    compiled: &mut Schemas,
+    schema: &Value,
+    url: String,
+) -> Result<SchemaIndex, CompileError> {
+    // Up to draft 7, what stands beside a reference does not count.
+    let properties = schema["properties"].as_object().filter(|_| schema.get("$ref").is_none());
+    for (key, inner) in properties.into_iter().flatten() {
+        if inner.get("properties").is_some() && key.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        {
+            compile_from_below(compiler, compiled, inner, format!("{url}/properties/{key}"))?;
+        }
+    }
+    compiler.compile(&url, compiled)
 }
 
 pub(crate) fn parse<T: serde::de::DeserializeOwned>(source: &Source) -> Result<T> {
@@ -111,6 +133,17 @@ mod tests {
             ]
         );
         assert_eq!(violations[3].help.as_deref(), Some("did you mean `replicas`?"));
+    }
+
+    #[test]
+    fn references_that_multiply_or_never_end_are_refused() {
+        for (count, copies) in [(40, 2), (5000, 1)] {
+            let link = |n: usize| vec![json!({"$ref": format!("#/$defs/{}", n + 1)}); copies];
+            let chain: Value =
+                (0..count).map(|n| (n.to_string(), json!({"allOf": link(n)}))).collect();
+            let error = compile(&json!({"$ref": "#/$defs/0", "$defs": chain})).err().unwrap();
+            assert!(error.message().contains("limit"), "{error}");
+        }
     }
 
     #[test]

@@ -5,7 +5,7 @@ pub(crate) mod json;
 pub(crate) mod yaml;
 
 pub use assign::Assignment;
-use towline_diagnostic::{Place, Result, Source};
+use towline_diagnostic::{Diagnostic, Place, Result, Source};
 use towline_template::{Map, Value};
 use towline_yaml::Node;
 
@@ -18,17 +18,23 @@ pub struct Values {
     pub(crate) map: Map,
     /// The files that went into it, for pointing at a line.
     files: Vec<Source>,
+    pub(crate) warnings: Vec<Diagnostic>,
 }
 
 impl Values {
     /// Reads a values file. Several documents in it are merged.
     pub fn from_yaml(source: &Source) -> Result<Self> {
-        Ok(Self { map: yaml::read_values(source)?, files: vec![source.clone()] })
+        let mut warnings = Vec::new();
+        Ok(Self {
+            map: yaml::read_values(source, &mut warnings)?,
+            files: vec![source.clone()],
+            warnings,
+        })
     }
 
     /// As if the JSON stood in a values file. Anything but an object gives no values.
     pub fn from_json(json: &serde_json::Value) -> Self {
-        Self { map: json::to_value(json).as_map().cloned().unwrap_or_default(), files: Vec::new() }
+        Self { map: json::to_value(json).as_map().cloned().unwrap_or_default(), ..Self::default() }
     }
 
     pub fn to_json(&self) -> serde_json::Value {
@@ -39,6 +45,7 @@ impl Values {
     pub fn merge(&mut self, other: &Self) {
         self.map = merged(&self.map, &other.map);
         self.files.extend_from_slice(&other.files);
+        self.warnings.extend_from_slice(&other.warnings);
     }
 
     /// Applies one `--set` flag, or one of its kin. The source holds the flag's value.

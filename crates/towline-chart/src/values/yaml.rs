@@ -8,13 +8,13 @@ use towline_template::{List, Map, Str, Value};
 use towline_yaml::{Builder, Documents, Scalar, Style};
 
 /// All documents of a values file, merged.
-pub(crate) fn read_values(source: &Source) -> Result<Map> {
+pub(crate) fn read_values(source: &Source, warnings: &mut Vec<Diagnostic>) -> Result<Map> {
     // Helm ends the last line itself, which a block scalar there shows.
     if !source.text().ends_with('\n') {
-        return read_values(&Source::new(source.name(), format!("{}\n", source.text())));
+        return read_values(&Source::new(source.name(), format!("{}\n", source.text())), warnings);
     }
     split(source)?.into_iter().try_fold(Map::new(), |values, span| {
-        match first_document(source, span.clone())? {
+        match first_document(source, span.clone(), warnings)? {
             Value::Nil => Ok(values),
             Value::Map(map) if values.is_empty() => Ok(map),
             Value::Map(map) => Ok(super::merged(&values, &map)),
@@ -52,15 +52,22 @@ fn not_a_map(source: &Source, span: Range<usize>) -> Diagnostic {
     }
 }
 
-/// Like Helm, this reads no further than the end of the first document.
-pub(crate) fn first_document(source: &Source, span: Range<usize>) -> Result<Value> {
+/// Like Helm, this drops all after the first document. Unlike Helm, it warns of stray text there.
+pub(crate) fn first_document(
+    source: &Source,
+    span: Range<usize>,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Value> {
     let mut not_finite = None;
     let builder = ValueBuilder { not_finite: &mut not_finite };
-    let document = Documents::within(source, span, builder).next().transpose()?;
-    match not_finite {
-        Some(span) => Err(not_finite_error(source, span)),
-        None => Ok(document.unwrap_or_default()),
+    let mut documents = Documents::within(source, span, builder);
+    let document = documents.next().transpose()?;
+    if let Some(stray) = documents.stray_text() {
+        let warning = Diagnostic::warning("Helm ignores the values from here on").at(&stray, "");
+        warnings.push(warning.with_help("no line may be indented less than the first"));
     }
+    drop(documents);
+    not_finite.map_or(Ok(document.unwrap_or_default()), |span| Err(not_finite_error(source, span)))
 }
 
 pub(crate) fn not_finite_error(source: &Source, span: Range<usize>) -> Diagnostic {
@@ -76,6 +83,8 @@ struct ValueBuilder<'a> {
 impl Builder for ValueBuilder<'_> {
     type Key = Str;
     type Value = Value;
+
+    const READS_JSON_ESCAPES: bool = false;
 
     fn key(&mut self, text: Cow<'_, str>, _: Range<usize>) -> Str {
         text.as_ref().into()

@@ -53,7 +53,7 @@ pub struct TemplateArgs {
 
 /// Flags that scripts pass to `helm template`, and that do not change its output.
 fn flags_without_effect() -> impl Iterator<Item = Arg> {
-    const SWITCHES: &str = "atomic create-namespace debug disable-openapi-validation force force-conflicts \
+    const SWITCHES: &str = "atomic create-namespace debug dependency-update disable-openapi-validation force force-conflicts \
         force-replace hide-notes pass-credentials render-subchart-notes replace rollback-on-failure server-side \
         skip-crds take-ownership wait wait-for-jobs kube-insecure-skip-tls-verify";
     const WITH_VALUE: &str = "burst-limit color colour content-cache description keyring kube-apiserver \

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Unwritable;
+use super::{Dialect, Unwritable};
 use crate::Scalar;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -13,12 +13,14 @@ pub(super) enum Quoting {
     Literal,
 }
 
-pub(super) fn quoting(text: &str) -> Quoting {
+pub(super) fn quoting(text: &str, dialect: Dialect) -> Quoting {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
         return single_line_quoting(text);
     }
     let pairs = || text.chars().zip(text.chars().skip(1));
-    if !text.chars().all(is_printable) || pairs().any(|(a, b)| a == ' ' && is_break(b)) {
+    let keeps_tabs = dialect == Dialect::Pretty && text.contains('\n');
+    let is_kept = |c| is_printable(c) || keeps_tabs && c == '\t';
+    if !text.chars().all(is_kept) || pairs().any(|(a, b)| a == ' ' && is_break(b)) {
         Quoting::Double
     } else if text.contains('\n') {
         if text.ends_with(' ') { Quoting::Double } else { Quoting::Literal }

@@ -169,7 +169,7 @@ impl Writer {
 
     fn scalar(&mut self, text: &str, width: usize) {
         let indent = self.inner_indent().max(2);
-        match text::quoting(text) {
+        match text::quoting(text, self.dialect) {
             Quoting::Plain if self.column + text.len() <= width => self.push(text),
             Quoting::Plain => self.folded(text, indent, width),
             Quoting::Single => {

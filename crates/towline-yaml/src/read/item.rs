@@ -130,7 +130,9 @@ impl<'a, B: Builder> Documents<'a, B> {
         let start = self.cursor.at;
         let content = match self.cursor.peek() {
             b'[' | b'{' => Content::Collection(self.flow_collection(indent)?),
-            b'\'' | b'"' => Content::Typed(Scalar::Text(self.cursor.quoted()?)),
+            b'\'' | b'"' => {
+                Content::Typed(Scalar::Text(self.cursor.quoted(B::READS_JSON_ESCAPES)?))
+            }
             b'*' => Content::Alias(self.name()?),
             _ if self.cursor.is_at_plain() => {
                 self.cursor.may_open_block = false;

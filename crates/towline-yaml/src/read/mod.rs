@@ -18,7 +18,7 @@ use std::ops::Range;
 
 use cursor::Cursor;
 use item::{Anchored, Size};
-use towline_diagnostic::{Result, Source};
+use towline_diagnostic::{Place, Result, Source};
 
 use crate::Scalar;
 
@@ -37,6 +37,9 @@ pub enum Style {
 pub trait Builder {
     type Key;
     type Value: Clone;
+
+    /// Whether `\/` and surrogate pairs are read. kubectl takes them in JSON files; Helm takes them nowhere.
+    const READS_JSON_ESCAPES: bool = true;
 
     fn key(&mut self, text: Cow<'_, str>, span: Range<usize>) -> Self::Key;
     fn scalar(&mut self, scalar: Scalar<'_>, span: Range<usize>) -> Self::Value;
@@ -100,6 +103,13 @@ impl<'a, B: Builder> Documents<'a, B> {
             height: 0,
             state: State::Start,
         }
+    }
+
+    /// Where text goes on after the last document that was read, without a `---` before it.
+    pub fn stray_text(&mut self) -> Option<Place> {
+        self.cursor.skip_trivia();
+        let Cursor { source, at, .. } = self.cursor;
+        (!self.cursor.is_at_document_end()).then(|| source.place(at..self.cursor.line_end()))
     }
 
     fn document(&mut self) -> Result<Option<B::Value>> {

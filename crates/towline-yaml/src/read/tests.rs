@@ -22,6 +22,7 @@ fn every_style_reads_as_its_value() {
             "{a: [b, c: d, ], 'e':f, g, h:i}",
             json!({"a": ["b", {"c": "d"}], "e": "f", "g": null, "h:i": null}),
         ),
+        (r#"["\/\ud83d\ude00\u00e9\u00e9"]"#, json!(["/😀éé"])),
         ("? a\n: - b\n? c\n", json!({"a": ["b"], "c": null})),
         (
             "a: &x\n  &k b: !!str 1\nc: *x\n*k : 2",

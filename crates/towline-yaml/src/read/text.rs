@@ -86,7 +86,7 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    pub(super) fn quoted(&mut self) -> Result<Cow<'a, str>> {
+    pub(super) fn quoted(&mut self, is_json: bool) -> Result<Cow<'a, str>> {
         let (opening, quote) = (self.at, self.peek());
         let mut text = String::new();
         self.at += 1;
@@ -107,7 +107,7 @@ impl<'a> Cursor<'a> {
                 }
                 b'\\' if quote == b'"' => {
                     text.push_str(run);
-                    self.escape(&mut text)?;
+                    self.escape(&mut text, is_json)?;
                 }
                 0 => return Err(self.syntax_error_at(opening, "found unexpected end of stream")),
                 _ if self.break_length(self.at) > 0 => {
@@ -127,7 +127,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn escape(&mut self, text: &mut String) -> Result<()> {
+    fn escape(&mut self, text: &mut String, is_json: bool) -> Result<()> {
         self.at += 1;
         if self.break_length(self.at) > 0 {
             self.take_break();
@@ -148,13 +148,20 @@ impl<'a> Cursor<'a> {
             b'f' => '\x0c',
             b'r' => '\r',
             b'e' => '\x1b',
-            itself @ (b' ' | b'"' | b'\'' | b'\\' | b'/') => itself.into(),
+            itself @ (b' ' | b'"' | b'\'' | b'\\') => itself.into(),
+            b'/' if is_json => '/',
             b'N' => '\u{85}',
             b'_' => '\u{a0}',
             b'L' => '\u{2028}',
             b'P' => '\u{2029}',
             b'x' => self.code_point(2)?,
-            b'u' => self.code_point(4)?,
+            b'u' => match self.surrogate_pair().filter(|_| is_json) {
+                Some(c) => {
+                    self.at += "D83D\\uDE00".len();
+                    c
+                }
+                None => self.code_point(4)?,
+            },
             b'U' => self.code_point(8)?,
             _ => {
                 return Err(self
@@ -164,6 +171,12 @@ impl<'a> Cursor<'a> {
         });
         self.at += 1;
         Ok(())
+    }
+
+    fn surrogate_pair(&self) -> Option<char> {
+        let (high, low) = self.text.get(self.at + 1..self.at + 11)?.split_once("\\u")?;
+        let units = [u16::from_str_radix(high, 16).ok()?, u16::from_str_radix(low, 16).ok()?];
+        char::decode_utf16(units).next()?.ok().filter(|c| c.len_utf16() == 2)
     }
 
     /// Leaves the cursor on the last digit.

@@ -1,0 +1,132 @@
+//! What Helm reads of a rendered document: that it is YAML, its kind, its name and its hooks.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_template::Str;
+use towline_yaml::{Builder, Documents, Scalar, Style};
+
+use super::Document;
+use crate::fields::scalar_text;
+use crate::values::yaml::not_finite_error;
+
+const HOOK: &str = "helm.sh/hook";
+
+pub(super) fn read(document: &mut Document, source: &Source, span: Range<usize>) -> Result<()> {
+    let mut not_finite = None;
+    let builder = OutlineBuilder { not_finite: &mut not_finite };
+    let Some(outline) = Documents::within(source, span, builder).next().transpose()? else {
+        return Ok(());
+    };
+    if let Some(span) = not_finite {
+        return Err(not_finite_error(source, span));
+    }
+    fill(document, &outline).map_err(|(wanted, span)| {
+        Diagnostic::error("this is no Kubernetes object")
+            .at(&source.place(span), format!("expected {wanted}"))
+    })
+}
+
+/// What was expected, and where.
+type Mismatch = (&'static str, Range<usize>);
+
+fn fill(document: &mut Document, outline: &Outline) -> Result<(), Mismatch> {
+    outline.field("apiVersion")?.text()?;
+    document.kind = outline.field("kind")?.text()?;
+    let metadata = outline.field("metadata")?;
+    document.name = metadata.field("name")?.text()?;
+    let annotations = metadata.field("annotations")?.entries()?;
+    for (index, (key, value)) in annotations.iter().enumerate() {
+        let is_replaced = || annotations[index + 1..].iter().any(|(later, _)| later == key);
+        let text =
+            value.text().or_else(|mismatch| is_replaced().then(String::new).ok_or(mismatch))?;
+        if key == HOOK {
+            document.hook_events =
+                text.split(',').map(|event| event.trim().to_lowercase()).collect();
+        }
+    }
+    Ok(())
+}
+
+/// A tree that is cheap to build, since all output goes through it.
+#[derive(Clone)]
+enum Outline {
+    Null,
+    Scalar(Str, Range<usize>),
+    /// Its items are kept only if they are maps, which `<<` may merge.
+    List(Option<Vec<Self>>, Range<usize>),
+    Map(Vec<(Str, Self)>, Range<usize>),
+}
+
+impl Outline {
+    fn text(&self) -> Result<String, Mismatch> {
+        match self {
+            Self::Null => Ok(String::new()),
+            Self::Scalar(text, _) => Ok(text.to_string()),
+            Self::List(_, span) | Self::Map(_, span) => Err(("text", span.clone())),
+        }
+    }
+
+    fn entries(&self) -> Result<&[(Str, Self)], Mismatch> {
+        match self {
+            Self::Null => Ok(&[]),
+            Self::Map(entries, _) => Ok(entries),
+            Self::Scalar(_, span) | Self::List(_, span) => {
+                Err(("a map of `key: value` lines", span.clone()))
+            }
+        }
+    }
+
+    /// Helm takes a field in any letter case.
+    fn field(&self, name: &str) -> Result<&Self, Mismatch> {
+        let spellings =
+            self.entries()?.iter().filter(|(key, _)| key.eq_ignore_ascii_case(name.as_bytes()));
+        Ok(spellings.max_by_key(|(key, _)| key).map_or(&Self::Null, |(_, value)| value))
+    }
+}
+
+struct OutlineBuilder<'a> {
+    not_finite: &'a mut Option<Range<usize>>,
+}
+
+impl Builder for OutlineBuilder<'_> {
+    type Key = Str;
+    type Value = Outline;
+
+    const READS_JSON_ESCAPES: bool = false;
+
+    fn key(&mut self, text: Cow<'_, str>, _: Range<usize>) -> Str {
+        text.as_ref().into()
+    }
+
+    fn scalar(&mut self, scalar: Scalar<'_>, span: Range<usize>) -> Outline {
+        match scalar {
+            Scalar::Null => return Outline::Null,
+            Scalar::Float(number) if !number.is_finite() => {
+                _ = self.not_finite.get_or_insert(span.clone())
+            }
+            _ => {}
+        }
+        Outline::Scalar(scalar_text(&scalar).as_ref().into(), span)
+    }
+
+    fn list(&mut self, items: Vec<Outline>, _: Style, span: Range<usize>) -> Outline {
+        let are_maps = items.iter().all(|item| matches!(item, Outline::Map(..)));
+        Outline::List(are_maps.then_some(items), span)
+    }
+
+    fn map(&mut self, entries: Vec<(Str, Outline)>, _: Style, span: Range<usize>) -> Outline {
+        Outline::Map(entries, span)
+    }
+
+    fn alias(&mut self, anchored: &Outline, _: Range<usize>) -> Outline {
+        anchored.clone()
+    }
+
+    fn merged(&mut self, value: Outline) -> Option<Vec<(Str, Outline)>> {
+        let maps = if let Outline::List(items, _) = value { items? } else { vec![value] };
+        let entries = |map| if let Outline::Map(entries, _) = map { Some(entries) } else { None };
+        Some(maps.into_iter().rev().map(entries).collect::<Option<Vec<_>>>()?.concat())
+    }
+}
