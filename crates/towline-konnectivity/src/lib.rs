@@ -48,6 +48,6 @@ pub use release::Release;
 #[doc(inline)]
 pub use server::{ApiServerAdditions, Server};
 #[doc(inline)]
-pub use towline_diagnostic::Diagnostic;
+pub use towline_diagnostic::{Diagnostic, Severity};
 #[doc(inline)]
 pub use tunnel::{Invalid, Tunnel};

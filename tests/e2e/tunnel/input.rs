@@ -83,6 +83,9 @@ fn what_is_no_tunnel_is_named_for_what_it_is() {
         ("kind: Deployment\n".to_owned(), "not a Tunnel"),
         (CLEAN.replace("v1", "v2"), "apiVersion must be towline.dev/v1"),
         (CLEAN.replace("roma", "Roma_1"), "lower-case"),
+        (CLEAN.replace("roma", ""), "metadata.name is required"),
+        (CLEAN.replace("kind: T", "kind:\u{a0}T"), "no-break space"),
+        (CLEAN.replace("port: ", "port:\u{a0} "), "no-break space"),
         (CLEAN.replace("roma", "oci"), "cannot be named oci"),
         (CLEAN.replace("  endpoint", "\tendpoint"), "tab"),
         (CLEAN.replace("    host: tunnel.example.com\n", ""), "endpoint.host is required"),
@@ -122,6 +125,7 @@ fn a_file_with_every_field_of_the_first_release_still_builds() {
     assert_eq!(run.stdout.lines().count(), 3);
     assert!(!run.stderr.contains("warning"), "{}", run.stderr);
     assert!(folder.read("dist/sidecar/sidecar-patch.yaml").contains("--agent-port=9132"));
+    assert!(folder.read("dist/deployment/deployment.yaml").contains("- name: mirror"));
 }
 
 #[test]

@@ -37,10 +37,11 @@ fn live_a_life(cluster: &Cluster, helm: Tool, chart: &str) {
     assert_eq!(installed(cluster), [""; 0]);
 }
 
-fn build_two_versions(folder: &Folder, flags: &str) {
-    for version in ["", "--version 0.2.0 --set agent.kind=DaemonSet,agent.replicas=null"] {
-        build_in(folder).arg(example("hosted")).words(version).words(flags).ok();
-    }
+/// Gives what the second build says.
+fn build_two_versions(folder: &Folder, flags: &str) -> String {
+    let build = || build_in(folder).arg(example("hosted")).words(flags);
+    build().ok();
+    build().words("--version 0.2.0 --set agent.kind=DaemonSet").run().exits(0).stderr
 }
 
 #[test]
@@ -48,7 +49,14 @@ fn build_two_versions(folder: &Folder, flags: &str) {
 fn helm_installs_upgrades_and_uninstalls_from_a_registry_and_from_serve() {
     let (folder, cluster) = (Folder::new(), Cluster::start());
     let open = Registry::start();
-    build_two_versions(&folder, &format!("--push {} --plain-http", open.url("charts")));
+    let said = build_two_versions(&folder, &format!("--push {} --plain-http", open.url("charts")));
+    assert!(
+        said.contains(&format!(
+            "{} --version 0.2.0 --plain-http -n",
+            open.url("charts/konnectivity-roma")
+        )),
+        "{said}"
+    );
     let closed = Registry::with(RegistryOptions { tls: true, password: true });
     let (ca, user, password) = (closed.ca_file(), Registry::USERNAME, Registry::PASSWORD);
     let login = format!("--ca-file {} --username {user} --password {password}", ca.display());

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec};
 use k8s_openapi::api::core::v1::{
-    Affinity, Pod, PodAffinityTerm, PodAntiAffinity, PodSpec, PodTemplateSpec, Service,
-    ServicePort, ServiceSpec, WeightedPodAffinityTerm,
+    Affinity, LocalObjectReference, Pod, PodAffinityTerm, PodAntiAffinity, PodSpec,
+    PodTemplateSpec, Service, ServicePort, ServiceSpec, WeightedPodAffinityTerm,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
@@ -73,7 +73,10 @@ impl Server<'_> {
             return None;
         };
         let selector = LabelSelector { match_labels: Some(self.selector()), ..Default::default() };
+        let secrets = self.tunnel.server.pull_secrets.iter().cloned();
+        let secrets: Vec<_> = secrets.map(|name| LocalObjectReference { name }).collect();
         let spec = PodSpec {
+            image_pull_secrets: Some(secrets).filter(|secrets| !secrets.is_empty()),
             affinity: Some(apart(selector.clone())),
             automount_service_account_token: Some(false),
             node_selector: Some(BTreeMap::from([("kubernetes.io/os".into(), "linux".into())])),

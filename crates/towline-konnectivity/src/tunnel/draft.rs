@@ -29,22 +29,15 @@ pub struct Known {
 impl Draft {
     /// The Tunnels of a file: at least one, and nothing else.
     pub fn read(source: &Source) -> Result<Vec<Self>> {
-        let drafts = Self::each(source).collect::<Result<Vec<_>>>()?;
+        let mut drafts = Vec::new();
+        for document in Node::documents(source, 0..source.text().len()) {
+            drafts.extend(document.and_then(drafts_in).map_err(with_invisible_cause)?);
+        }
         if drafts.is_empty() {
             return Err(Diagnostic::error(format!("{} holds no Tunnel", source.name()))
                 .with_help("`towline init` prints one to start from"));
         }
         Ok(drafts)
-    }
-
-    fn each(source: &Source) -> impl Iterator<Item = Result<Self>> {
-        let documents = Node::documents(source, 0..source.text().len());
-        documents.flat_map(|document| match document {
-            Ok(list) if !list.items().is_empty() => {
-                list.items().iter().cloned().map(Self::new).collect()
-            }
-            other => vec![other.and_then(Self::new)],
-        })
     }
 
     pub fn new(document: Node) -> Result<Self> {
@@ -137,7 +130,11 @@ impl Draft {
             Some(tunnel) if !findings.iter().any(Diagnostic::is_error) => {
                 Ok(Tunnel { advice: findings, ..tunnel })
             }
-            _ => Err(findings.into_iter().filter(Diagnostic::is_error).collect()),
+            _ => Err(findings
+                .into_iter()
+                .filter(Diagnostic::is_error)
+                .map(with_invisible_cause)
+                .collect()),
         }
     }
 
@@ -145,5 +142,26 @@ impl Draft {
         let mut document = self.0.clone();
         let errors = conform::conform(&mut document, schema::json_schema());
         (document, errors)
+    }
+}
+
+/// A document may also be a list of Tunnels, as JSON has no other way to hold several.
+fn drafts_in(document: Node) -> Result<Vec<Draft>> {
+    match document.data {
+        Data::List(items, _) => items.into_iter().map(Draft::new).collect(),
+        _ => Ok(vec![Draft::new(document)?]),
+    }
+}
+
+/// Text from a web page or a chat has them, and nobody can see that they are the cause.
+fn with_invisible_cause(error: Diagnostic) -> Diagnostic {
+    let Some(place) = error.labels().first().map(|label| label.place.clone()) else { return error };
+    // The parser notices one only on the next line.
+    let source = place.source();
+    let start = source.line_span(place.line().saturating_sub(1)).start;
+    let lines = source.place(start..source.line_span(place.line() + 1).end);
+    match lines.text().find('\u{a0}').map(|offset| start + offset) {
+        Some(at) => error.at(&source.place(at..at + 1), "a no-break space; type a plain one"),
+        None => error,
     }
 }

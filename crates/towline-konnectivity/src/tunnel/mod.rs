@@ -93,6 +93,7 @@ pub struct ServerSettings {
     /// The names of Secrets that differ from the default.
     secrets: BTreeMap<Credential, String>,
     pub image: String,
+    pub pull_secrets: Vec<String>,
     pub command: Vec<String>,
     pub resources: ResourceRequirements,
     pub security_context: SecurityContext,

@@ -36,7 +36,11 @@ fn document() -> Value {
     let fields = object([
         ("apiVersion", "The version of this format.", words(&[API_VERSION])),
         ("kind", "Always Tunnel.", words(&["Tunnel"])),
-        ("metadata", "The Tunnel's name.", metadata),
+        (
+            "metadata",
+            "The Tunnel's name. Without one it is `default`.",
+            with(metadata, json!({"required": ["name"]})),
+        ),
         ("spec", "The tunnel.", with(spec(), json!({"required": ["kubernetesVersion"]}))),
     ]);
     with(header, fields)
@@ -108,6 +112,7 @@ fn server() -> Value {
         ("service", "The Service that agents reach the server through.", service),
         ("secrets", "The names of the Secrets, as `towline pki` writes them.", secrets),
         ("image", "A whole reference, in place of the upstream image.", pattern(image, "an image reference such as registry.example.com/proxy:v1")),
+        ("imagePullSecrets", "For a Deployment: Secrets for a private registry, as in [{name: mirror}].", json!({"type": "array", "items": agent::schema()["properties"]["imagePullSecrets"]["items"]})),
         ("command", "The program in the image. Default: [/proxy-server].", list()),
         ("resources", "Merged over requests of 10m and 10Mi and limits of 2 and 200Mi; null removes one.", shared("resources")),
         ("securityContext", "Merged over a hardened one; null removes a field.", shared("securityContext")),

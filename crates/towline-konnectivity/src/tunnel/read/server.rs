@@ -21,7 +21,8 @@ const NODE_PORTS: RangeInclusive<u16> = 30000..=32767;
 const MAX_SOCKET_PATH: usize = 107;
 
 /// The fields that mean something only for some placements.
-const PLACED_FIELDS: [(&str, &[&str]); 5] = [
+const PLACED_FIELDS: [(&str, &[&str]); 6] = [
+    ("server.imagePullSecrets", &["Deployment"]),
     ("server.replicas", &["Deployment"]),
     ("server.nativeSidecar", &["Sidecar"]),
     ("server.hostDir", &["StaticPod", "Deployment"]),
@@ -59,6 +60,9 @@ impl Reader<'_> {
             image: (section.at("image").text())
                 .unwrap_or_else(|| upstream.image(Program::Server, &self.registry())),
             command: if command.is_empty() { vec!["/proxy-server".to_owned()] } else { command },
+            pull_secrets: (section.at("imagePullSecrets").items())
+                .filter_map(|item| item.at("name").text())
+                .collect(),
             resources: self.server_resources(),
             security_context: self.server_security_context(is_static),
             extra_args: self.extra_args(&section.at("extraArgs"), Program::Server),

@@ -3,6 +3,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use towline_core::Response;
+use towline_core::inspect::Format;
 use towline_core::tunnel::{
     Built, DEFAULT_VERSION, Edition, Fleet, LAYOUT_FOLDER, Published, Summary, Tunnels, build,
 };
@@ -44,12 +45,6 @@ pub(crate) struct Args {
     registry: PushArgs,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 impl Args {
     pub(super) fn run(self) -> Result<Response> {
         let edition = Edition::new(&self.version, source_date_epoch()?)?;
@@ -70,7 +65,7 @@ impl Args {
             tunnels: &self.tunnels,
             folder: &self.output,
             charts: &charts,
-            registry_flags: String::new(),
+            registry_flags: self.registry.helm_flags(),
         };
         response.output = match self.format {
             Format::Text => summary.digests().into(),
