@@ -1,0 +1,66 @@
+//! A diagnostic as one of a ResourceList's `results`.
+
+use std::fmt::Write;
+
+use serde_json::{Map, Value, json};
+use towline_diagnostic::{Diagnostic, Place, Severity};
+use towline_yaml::Node;
+
+pub(super) fn of(diagnostic: &Diagnostic, items: &[Node]) -> Value {
+    let severity = match diagnostic.severity() {
+        Severity::Note => "info",
+        other => other.as_str(),
+    };
+    let mut result = json!({"message": diagnostic.message(), "severity": severity});
+    let in_item = diagnostic.labels().iter().find_map(|label| {
+        items.iter().find(|item| holds(&item.place, &label.place)).map(|item| (item, &label.place))
+    });
+    if let Some((item, place)) = in_item {
+        let text = |path: &[&str]| item.at(path).and_then(Node::as_str);
+        result["resourceRef"] = those_given([
+            ("apiVersion", text(&["apiVersion"])),
+            ("kind", text(&["kind"])),
+            ("name", text(&["metadata", "name"])),
+            ("namespace", text(&["metadata", "namespace"])),
+        ]);
+        result["field"] = json!({"path": path_to(item, place)});
+        let annotation = |name: &str| {
+            ["internal.config.kubernetes.io/", "config.kubernetes.io/"]
+                .iter()
+                .find_map(|prefix| text(&["metadata", "annotations", &format!("{prefix}{name}")]))
+        };
+        if let Some(path) = annotation("path") {
+            let index = annotation("index").and_then(|index| index.parse::<u32>().ok());
+            result["file"] = json!({"path": path, "index": index.unwrap_or_default()});
+        }
+    }
+    if diagnostic.rule().or(diagnostic.help()).is_some() {
+        result["tags"] = those_given([("rule", diagnostic.rule()), ("fix", diagnostic.help())]);
+    }
+    result
+}
+
+fn those_given<const N: usize>(fields: [(&str, Option<&str>); N]) -> Value {
+    let given = fields.into_iter().filter_map(|(key, text)| Some((key.to_owned(), text?.into())));
+    given.collect::<Map<_, _>>().into()
+}
+
+fn holds(outer: &Place, inner: &Place) -> bool {
+    outer.source() == inner.source() && outer.span().contains(&inner.span().start)
+}
+
+/// As in `spec.containers[0].args[2]`.
+fn path_to(mut node: &Node, place: &Place) -> String {
+    let mut path = String::new();
+    loop {
+        let entry = (node.entries().iter())
+            .find(|entry| holds(&entry.key_place, place) || holds(&entry.value.place, place));
+        let item = node.items().iter().enumerate().find(|(_, item)| holds(&item.place, place));
+        // Writing to a `String` cannot fail.
+        (node, _) = match (entry, item) {
+            (Some(entry), _) => (&entry.value, write!(path, ".{}", entry.key)),
+            (_, Some((index, item))) => (item, write!(path, "[{index}]")),
+            (None, None) => return path.trim_start_matches('.').to_owned(),
+        };
+    }
+}

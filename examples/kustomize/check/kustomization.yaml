@@ -1,0 +1,8 @@
+# Holds both ends of a tunnel against each other. An error fails the build.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../agent
+  - ../inject
+validators:
+  - check.yaml

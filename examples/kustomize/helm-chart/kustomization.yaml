@@ -1,0 +1,8 @@
+# Inflates a chart with no helm installed, and then changes its objects like any others.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+generators:
+  - chart.yaml
+labels:
+  - pairs:
+      team: shop

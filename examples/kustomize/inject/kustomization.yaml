@@ -1,0 +1,12 @@
+# Adds the server to an API server. The generated ConfigMap keeps its hash, and the Deployment its reference to it.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - apiserver.yaml
+configMapGenerator:
+  - name: audit-policy
+    namespace: roma
+    literals:
+      - 'policy.yaml={apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata}]}'
+transformers:
+  - tunnel.yaml
