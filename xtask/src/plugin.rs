@@ -1,15 +1,59 @@
-//! The Helm plugin, as a folder and as archives.
+//! The Helm plugins, as folders and as archives, and the same module for a WASI runtime.
 
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use towline_testkit::repository;
 
-/// Builds the plugin, and gives the folder that tests find in `TOWLINE_TEST_PLUGIN`.
+/// The plugin that installs the others. Its hooks need `sh`, so each of those is also a plugin of its own.
+const PACKAGE: &str = "towline";
+const PARTS: [&str; 3] = ["towline-cli", "towline-getter", "towline-post"];
+
+/// Builds the plugins, and gives the folder that tests find in `TOWLINE_TEST_PLUGIN`.
 pub(crate) fn build() -> Result<PathBuf> {
-    crate::wasm::module("towline_plugin")
+    let folder = crate::target_folder().join("plugin");
+    lay_out(&folder)?;
+    Ok(folder)
 }
 
 /// Writes the plugin's share of a release.
-pub(crate) fn dist(_dist: &Path) -> Result<()> {
-    build().map(drop)
+pub(crate) fn dist(dist: &Path) -> Result<()> {
+    lay_out(dist)?;
+    let folder = dist.join("helm-plugin");
+    let mut package = Command::new(crate::release_binary()?);
+    crate::run(package.current_dir(folder).arg("package").arg(PACKAGE).args(PARTS))
+}
+
+/// Makes `helm-plugin/`, with a folder for each plugin, and `wasi/`.
+fn lay_out(root: &Path) -> Result<()> {
+    let module = fs::read(crate::wasm::module("towline_plugin")?)?;
+    let (plugins, wasi) = (root.join("helm-plugin"), root.join("wasi"));
+    if plugins.exists() {
+        fs::remove_dir_all(&plugins)?;
+    }
+    for name in PARTS.into_iter().chain([PACKAGE]) {
+        let manifest = manifest(name)?;
+        write(&plugins.join(name).join("plugin.yaml"), &manifest)?;
+        if name != "towline-post" {
+            write(&plugins.join(name).join("plugin.wasm"), &module)?;
+        }
+        if name != PACKAGE {
+            write(&plugins.join(PACKAGE).join(format!("parts/{name}.yaml")), &manifest)?;
+        }
+    }
+    write(&wasi.join("towline.wasm"), &module)?;
+    fs::copy(repository().join("wasm/plugin/towline.mjs"), wasi.join("towline.mjs"))?;
+    Ok(())
+}
+
+fn manifest(name: &str) -> Result<Vec<u8>> {
+    let text = fs::read_to_string(repository().join(format!("wasm/plugin/helm/{name}.yaml")))?;
+    Ok(text.replace("VERSION", env!("CARGO_PKG_VERSION")).into())
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }

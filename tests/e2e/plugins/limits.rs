@@ -1,0 +1,78 @@
+//! What would trap the module, or hand out guessable secrets, is refused with a message.
+
+use serde_json::json;
+use towline_testkit::Cmd;
+
+use super::hosts::Host;
+
+fn inflate(host: &Host, template: &str, seed: Option<&str>) -> Cmd {
+    let template =
+        format!("{template}\n---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}}}");
+    let files = json!({"Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "templates/t.yaml": template});
+    let config = json!({"kind": "HelmChart", "spec": {"files": files, "seed": seed}});
+    let list = json!({"kind": "ResourceList", "items": [], "functionConfig": config});
+    host.towline().arg("fn").stdin(list.to_string())
+}
+
+#[test]
+#[ignore = "needs plugin, helm, node"]
+fn deep_templates_are_refused_before_the_stack_overflows() {
+    let nested = |open: &str, inner: &str, close: &str, depth| {
+        open.repeat(depth) + inner + &close.repeat(depth)
+    };
+    let endless =
+        |body: String| format!(r#"{{{{ define "a" }}}}{body}{{{{ end }}}}{{{{ include "a" . }}}}"#);
+    let templates = [
+        endless(r#"{{ include "a" . }}"#.into()),
+        endless(r#"{{ tpl "{{ include \"a\" . }}" . }}"#.into()),
+        endless(nested("{{ if 1 }}", r#"{{ template "a" . }}"#, "{{ end }}", 150)),
+        endless(format!("{{{{ {} }}}}", nested("print (", r#"include "a" ."#, ")", 150))),
+        nested("{{ with 1 }}", "", "{{ end }}", 20_000),
+        format!("{{{{ {} }}}}", nested("(", "1", ")", 20_000)),
+        r#"{{ $d := dict }}{{ $_ := set $d "d" $d }}{{ toYaml $d }}"#.into(),
+    ];
+    for host in [Host::helm(), Host::wasi()] {
+        for template in &templates {
+            let refusal = inflate(&host, template, None).refused();
+            let is_explained = refusal.starts_with("error: ") && refusal.contains("deep");
+            assert!(is_explained && !refusal.contains("wasm"), "{template:.100}: {refusal:.1000}");
+        }
+        let counted = r#"{{ define "a" }}{{ if . }}{{ include "a" (sub . 1) }}{{ end }}{{ end }}{{ include "a" 900 }}"#;
+        assert!(inflate(&host, counted, None).ok().contains("kind: ConfigMap"));
+    }
+}
+
+#[test]
+#[ignore = "needs plugin, helm, node"]
+fn random_values_are_fresh_under_wasi_and_refused_in_helm_which_has_no_entropy() {
+    let [native, helm, wasi] = [Host::native(), Host::helm(), Host::wasi()];
+    let secret = "{kind: Secret, metadata: {name: s}, stringData: {key: {{ randAlpha 20 }} }}";
+    assert_ne!(inflate(&wasi, secret, None).ok(), inflate(&wasi, secret, None).ok());
+    assert!(inflate(&helm, secret, None).refused().contains("generates random values"));
+    assert_eq!(inflate(&helm, secret, Some("s")).ok(), inflate(&native, secret, Some("s")).ok());
+    inflate(&helm, "{{ $unused := randAlpha 20 }}", None).ok();
+}
+
+#[test]
+#[ignore = "needs plugin, helm"]
+fn the_limits_of_plugin_yaml_hold_and_a_lack_of_memory_is_a_message() {
+    let (helm, manifest) = (Host::helm(), "towline-cli/plugin.yaml");
+    let original = std::fs::read_to_string(helm.plugins().join(manifest)).unwrap();
+    let lowered = |from: &str, to: &str| {
+        std::fs::write(helm.plugins().join(manifest), original.replace(from, to)).unwrap();
+    };
+    lowered("maxPages: 16384", "maxPages: 512");
+    let refusal = helm.towline().arg("check").stdin("- a\n".repeat(10 << 20)).refused();
+    assert!(refusal.starts_with("error: this input needs more memory"), "{refusal}");
+
+    lowered("timeout: 600000", "timeout: 100");
+    let busy = "{{ range 10000 }}{{ range 1000 }}{{ end }}{{ end }}";
+    assert!(inflate(&helm, busy, None).refused().contains("deadline exceeded"));
+}
+
+#[test]
+#[ignore = "needs plugin, helm"]
+fn a_named_file_is_refused_with_the_way_round() {
+    let refusal = Host::helm().towline().words("render tunnel.yaml").refused();
+    assert!(refusal.contains("has no files") && refusal.contains("standard input"), "{refusal}");
+}

@@ -1,0 +1,62 @@
+//! The WebAssembly boundary: what the module imports and exports. All of its `unsafe` is here.
+#![allow(unsafe_code)]
+
+pub(crate) mod extism;
+pub(crate) mod wasi;
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+use crate::caller::Caller;
+
+#[unsafe(no_mangle)]
+extern "C" fn helm_plugin_main() {
+    crate::helm::run()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn _start() {
+    crate::run_under_wasi()
+}
+
+/// It seeds the schema validator's hash tables, and nothing that must be secret.
+#[unsafe(no_mangle)]
+unsafe extern "Rust" fn __getrandom_v03_custom(
+    start: *mut u8,
+    length: usize,
+) -> Result<(), getrandom::Error> {
+    // SAFETY: the buffer is the caller's to fill, and is initialised before a slice is made of it.
+    let buffer = unsafe {
+        start.write_bytes(0, length);
+        std::slice::from_raw_parts_mut(start, length)
+    };
+    wasi::random(buffer).map_err(|_| getrandom::Error::UNSUPPORTED)
+}
+
+/// Says that memory has run out, where the standard library would trap without a word.
+struct Reporting;
+
+#[global_allocator]
+static ALLOCATOR: Reporting = Reporting;
+
+fn reported(block: *mut u8) -> *mut u8 {
+    if block.is_null() {
+        Caller::current()
+            .abort("error: this input needs more memory than the WebAssembly sandbox has");
+    }
+    block
+}
+
+// SAFETY: each call goes to the system's allocator unchanged, and `abort` neither allocates nor unwinds.
+unsafe impl GlobalAlloc for Reporting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        reported(unsafe { System.alloc(layout) })
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(block, layout) }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        reported(unsafe { System.realloc(block, layout, size) })
+    }
+}

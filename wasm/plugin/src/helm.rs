@@ -1,0 +1,42 @@
+//! Helm's messages to a getter and to a command.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use towline_core::function::chart_at;
+
+use crate::abi::extism;
+use crate::caller::Caller;
+use crate::command_line;
+
+/// The first argument when the command is run by the post-renderer's plugin.yaml.
+const FOR_HELM: &str = "--for-helm";
+
+pub(crate) fn run() {
+    let message: Value = serde_json::from_slice(&extism::input()).unwrap_or_default();
+    match (message["href"].as_str(), message["extraArgs"].as_array()) {
+        (Some(url), _) => get(url),
+        (_, Some(words)) => command(words),
+        _ => extism::set_error(
+            "this module is a getter/v1 or a cli/v1 plugin; check `type` in plugin.yaml",
+        ),
+    }
+}
+
+fn get(url: &str) {
+    Caller::HelmGetter.begin();
+    let response = chart_at(url);
+    if response.failed() {
+        Caller::HelmGetter.deliver(response.into());
+    }
+    extism::set_output(&json!({"data": BASE64_STANDARD.encode(response.output)}).to_string());
+}
+
+fn command(words: &[Value]) -> ! {
+    let words: Vec<String> = words.iter().filter_map(Value::as_str).map(String::from).collect();
+    let (caller, arguments) = match words.split_first() {
+        Some((first, rest)) if first == FOR_HELM => (Caller::HelmPostRenderer, rest),
+        _ => (Caller::HelmCommand, &words[..]),
+    };
+    caller.begin();
+    caller.deliver(command_line::run(arguments))
+}

@@ -1,0 +1,21 @@
+#!/usr/bin/env node
+// Runs towline.wasm, which lies beside this file, under Node's WASI: with the standard streams, and no files.
+import { readFileSync } from "node:fs";
+import { Worker, isMainThread } from "node:worker_threads";
+
+if (isMainThread) {
+  // On the main thread, deeply nested templates would overflow Node's stack before towline refuses them.
+  const worker = new Worker(new URL(import.meta.url), {
+    argv: process.argv.slice(2),
+    execArgv: ["--no-warnings"],
+    resourceLimits: { stackSizeMb: 64 },
+  });
+  worker.on("exit", (status) => (process.exitCode = status));
+} else {
+  const { WASI } = await import("node:wasi");
+  const wasi = new WASI({ version: "preview1", args: process.argv.slice(1), returnOnExit: true });
+  const module = new WebAssembly.Module(readFileSync(new URL("towline.wasm", import.meta.url)));
+  const onlyUnderHelm = new Proxy({}, { get: () => () => 0n });
+  const imports = { ...wasi.getImportObject(), "extism:host/env": onlyUnderHelm };
+  process.exit(wasi.start(new WebAssembly.Instance(module, imports)));
+}
