@@ -13,6 +13,7 @@ mod charts;
 mod filters;
 mod functions;
 mod inspect;
+mod lab;
 mod pki;
 mod plugins;
 mod preview;

@@ -1,7 +1,7 @@
 use std::net::TcpStream;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{Authority, Cmd, Daemon, Folder, Tool, Usage, free_port};
 
@@ -117,16 +117,7 @@ impl Cluster {
 
     /// A kubeconfig with a new client certificate.
     pub fn kubeconfig_for(&self, user: &str, group: &str) -> PathBuf {
-        let (cert, key) = self.authority.issue(user, Usage::Client(group));
-        let config = json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [{"name": "test", "cluster": {"server": self.url, "certificate-authority": self.authority.cert()}}],
-            "users": [{"name": user, "user": {"client-certificate": cert, "client-key": key}}],
-            "contexts": [{"name": "test", "context": {"cluster": "test", "user": user}}],
-            "current-context": "test",
-        });
-        self.folder.write(format!("{user}.kubeconfig"), config.to_string())
+        self.authority.kubeconfig(&self.url, user, group)
     }
 
     pub fn url(&self) -> &str {

@@ -1,9 +1,11 @@
 use std::path::PathBuf;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose,
 };
+use serde_json::json;
 
 use crate::Folder;
 
@@ -64,5 +66,21 @@ impl Authority {
             self.folder.write(format!("{name}.crt"), cert.pem()),
             self.folder.write(format!("{name}.key"), key.serialize_pem()),
         )
+    }
+
+    /// The file of a kubeconfig for an API server that trusts this authority, and has its certificate from it.
+    pub fn kubeconfig(&self, url: &str, user: &str, group: &str) -> PathBuf {
+        let (cert, key) = self.issue(user, Usage::Client(group));
+        let [ca, cert, key] = [self.cert(), cert, key]
+            .map(|file| BASE64_STANDARD.encode(std::fs::read(file).unwrap()));
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "test", "cluster": {"server": url, "certificate-authority-data": ca}}],
+            "users": [{"name": user, "user": {"client-certificate-data": cert, "client-key-data": key}}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": user}}],
+            "current-context": "test",
+        });
+        self.folder.write(format!("{user}.kubeconfig"), config.to_string())
     }
 }
