@@ -9,6 +9,7 @@
     reason = "a test fails by panicking"
 )]
 
+mod bootstrap;
 mod charts;
 mod filters;
 mod functions;

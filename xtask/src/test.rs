@@ -93,6 +93,7 @@ fn satisfy(need: &str) -> Result<Environment> {
             return Ok(vec![("TOWLINE_TEST_PLUGIN".to_owned(), crate::plugin::build()?.into())]);
         }
         "site" => return Ok(vec![("TOWLINE_TEST_SITE".to_owned(), crate::site::build()?.into())]),
+        "namespaces" => return can_unshare("--net --map-root-user").map(|()| Environment::new()),
         PROXY => return proxy(),
         id => vec![
             Tool::ALL
@@ -116,17 +117,19 @@ fn proxy() -> Result<Environment> {
     });
     let folder = folder
         .context("set KONNECTIVITY_BIN to a folder that holds proxy-server and proxy-agent")?;
-    let has_namespaces = Command::new("unshare")
-        .args(["--net", "true"])
-        .output()
-        .is_ok_and(|run| run.status.success());
-    ensure!(
-        has_namespaces,
-        "the lab makes network namespaces and runs programs as other users: run it as root"
-    );
+    can_unshare("--net").context("the lab runs programs as other users, so it needs root")?;
     let mut environment = locate(&[Tool::IP, Tool::BWRAP])?;
     environment.push((VARIABLE.to_owned(), std::path::absolute(folder)?.into()));
     Ok(environment)
+}
+
+fn can_unshare(options: &str) -> Result<()> {
+    let output = Command::new("unshare").args(options.split(' ')).arg("true").output();
+    ensure!(
+        output.is_ok_and(|run| run.status.success()),
+        "`unshare {options}` does not work for this user"
+    );
+    Ok(())
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 //! Nothing here opens a file or a socket, starts a thread, or reads the clock, the environment or a random source.
 //! The [`Host`] hands those in. Internal to towline: nothing here is a stable API.
 
+pub mod bootstrap;
 pub mod chart;
 pub mod filter;
 pub mod function;

@@ -8,6 +8,9 @@ use tempfile::TempPath;
 use towline_core::{Access, OutputFile};
 use towline_diagnostic::{Diagnostic, Result};
 
+/// A kubelet starts every file in its static pod folder, except those whose names begin with a dot.
+pub(crate) const TEMPORARY_PREFIX: &str = ".towline-";
+
 /// Writes every file beside its final place first, and only then renames them, in order.
 pub(crate) fn write_all(files: &[OutputFile]) -> Result<()> {
     files
@@ -43,9 +46,8 @@ impl Staged {
         fs::create_dir_all(folder)?;
 
         let is_private = file.access == Access::Secret || replaced.is_some();
-        // A kubelet starts every file in its static pod folder, except those whose names begin with a dot.
         let mut temporary = tempfile::Builder::new()
-            .prefix(".towline-")
+            .prefix(TEMPORARY_PREFIX)
             .make_in(folder, |path| create(path, is_private))?;
         temporary.write_all(&file.bytes)?;
         if let Some(replaced) = replaced {

@@ -35,27 +35,25 @@ fn objects_in(text: &str) -> Vec<Value> {
         .collect()
 }
 
-/// The programs do not print their version, so this is the newest release that has exactly their flags.
+/// The programs print no version. This is the release that their folder is named after, else the oldest with their flags.
 fn proxy_release() -> Release {
-    let flags_in_help = |name: &str| -> BTreeSet<String> {
-        let help = Cmd::new(pod::proxy_program(name)).arg("--help").ok();
-        let first_flags = help.lines().filter_map(|line| {
-            line.split_whitespace().take(2).find_map(|word| word.strip_prefix("--"))
-        });
-        first_flags.filter(|name| *name != "help").map(String::from).collect()
-    };
-    let programs = [
-        (Program::Server, flags_in_help("proxy-server")),
-        (Program::Agent, flags_in_help("proxy-agent")),
-    ];
+    // `--help` shows itself, and hides the one deprecated flag.
+    let counts = |name: &&str| !["help", "warn-on-channel-limit"].contains(name);
+    let helps = [Program::Server, Program::Agent]
+        .map(|program| (program, Cmd::new(pod::proxy_program(program.name())).arg("--help").ok()));
     let fits = |release: &Release| {
-        programs.iter().all(|(program, found)| {
-            release.flags(*program).map(|flag| flag.name.to_owned()).collect::<BTreeSet<_>>()
-                == *found
+        helps.iter().all(|(program, help)| {
+            let shown = help.lines().filter_map(|line| {
+                line.split_whitespace().take(2).find_map(|word| word.strip_prefix("--"))
+            });
+            let known = release.flags(*program).map(|flag| flag.name);
+            shown.filter(counts).collect::<BTreeSet<_>>() == known.filter(counts).collect()
         })
     };
-    Release::all()
-        .filter(fits)
-        .max()
+    let named = |release: &Release| pod::proxy_program("").ends_with(release.to_string());
+    let fitting = || Release::supported().filter(fits);
+    fitting()
+        .find(named)
+        .or_else(|| fitting().next())
         .expect("the programs in KONNECTIVITY_BIN have the flags of no known release")
 }

@@ -1,12 +1,13 @@
 use std::net::SocketAddr;
 
 use serde_json::{Value, json};
+use towline_testkit::repository;
 
 use super::control_plane::{ControlPlane, ENDPOINT_NAME, FIRST_HOST, FRONTEND_NAME};
 use super::network::{GATEWAY, GATEWAY_V6, isolated};
 use super::pod::{Pod, list, text};
-use super::stand_ins;
 use super::workers::Worker;
+use super::{proxy_release, stand_ins};
 
 const NODE_1: &str = "192.168.11.1";
 const NODE_2: &str = "192.168.11.2";
@@ -120,6 +121,36 @@ fn kubeadms_static_pods_reach_a_node_only_with_the_tunnel_and_the_server_sees_no
         assert!(seen.iter().all(
             |mounted| !cluster_keys.starts_with(mounted) && !mounted.starts_with(&cluster_keys)
         ));
+    });
+}
+
+#[test]
+#[ignore = "needs proxy, cluster, kubeadm"]
+fn a_fail_closed_webhook_is_reached_after_bootstrap_up() {
+    isolated(|| {
+        let mut plane = ControlPlane::kubeadm(json!({}));
+        plane.hosts[0].add_route("default", GATEWAY);
+        plane.run_static_pods();
+        let worker = plane.add_worker(1, NODE_1);
+        plane.add_webhook(&worker);
+        plane.expect_admission("failed calling webhook");
+
+        let example =
+            std::fs::read_to_string(repository().join("examples/bootstrap.yaml")).unwrap();
+        let without_host: Vec<&str> =
+            example.lines().filter(|line| !line.trim().starts_with("host:")).collect();
+        plane.work.write("tunnel.yaml", without_host.join("\n"));
+        let up = plane.hosts[0].exec().arg(env!("CARGO_BIN_EXE_towline")).dir(&plane.work);
+        let up = up.words(&format!(
+            "bootstrap up tunnel.yaml --kubeconfig admin.conf --set version={}",
+            proxy_release()
+        ));
+        let rule = up.arg("--root").arg(plane.hosts[0].root.path()).ok();
+        assert_eq!(rule, format!("Open TCP port 8091 from the cluster's nodes to {FIRST_HOST}.\n"));
+
+        plane.run_static_pods();
+        let _agent = plane.start_agent(&worker);
+        plane.expect_admission("hello from the webhook");
     });
 }
 

@@ -41,7 +41,9 @@ fn serve_https(
     answer: impl Fn(&[u8]) -> String + Send + 'static,
 ) {
     let (cert, key) = authority.issue(name, Usage::Server(&[name]));
-    let config = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().unwrap()
+    let config = ServerConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_no_client_auth()
         .with_single_cert(chain(&cert), private_key(&key));
     let config = Arc::new(config.unwrap());
@@ -105,7 +107,10 @@ pub(super) fn connect_through(
 ) -> io::Result<String> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(chain(ca));
-    let config = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().unwrap().with_root_certificates(roots);
+    let config = ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_root_certificates(roots);
     let config = config.with_client_auth_cert(chain(cert), private_key(key)).unwrap();
     let connection =
         ClientConnection::new(config.into(), ServerName::try_from(name.to_owned()).unwrap())

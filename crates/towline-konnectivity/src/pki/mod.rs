@@ -20,6 +20,7 @@ pub use issuer::{Outcome, Step};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use sha2::{Digest, Sha256};
 use towline_diagnostic::{Diagnostic, Result};
 
 use crate::Tunnel;
@@ -96,6 +97,13 @@ impl Pki {
             issuer.kubeconfig(&client_profile(SERVER_USER), ca)?;
         }
         Ok(issuer.finish())
+    }
+
+    /// Changes whenever a certificate does.
+    pub fn fingerprint(&self) -> String {
+        let digest =
+            self.files.iter().fold(Sha256::new(), |digest, file| digest.chain_update(&file.text));
+        hex::encode(&digest.finalize()[..8])
     }
 
     /// The files of a credential, by their names within its folder.

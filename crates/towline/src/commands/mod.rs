@@ -20,8 +20,7 @@ pub(crate) enum Command {
     #[command(flatten)]
     Core(Operation),
     Pki(towline_core::pki::Args),
-    #[command(flatten)]
-    Bootstrap(bootstrap::Command),
+    Bootstrap(bootstrap::Args),
     #[command(flatten)]
     Chart(chart::Command),
     #[command(flatten)]
@@ -39,7 +38,7 @@ impl Command {
             Self::Tunnel(command) => command.run(),
             Self::Core(operation) => operation.run(&NativeHost),
             Self::Pki(args) => args.run(&NativeHost),
-            Self::Bootstrap(command) => command.run(),
+            Self::Bootstrap(args) => args.run(),
             Self::Chart(command) => command.run(),
             Self::Registry(command) => command.run(),
             Self::Hosts(command) => command.run(),

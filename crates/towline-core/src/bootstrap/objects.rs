@@ -1,0 +1,114 @@
+//! The bootstrap tunnel's objects in the new cluster.
+
+use serde_json::{Value, json};
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_konnectivity::Tunnel;
+use towline_konnectivity::pki::Pki;
+use towline_konnectivity::tunnel::Credential;
+use towline_yaml::Node;
+
+use crate::tunnel::agent_manifests;
+
+/// On every object that `up` made, and on no other. Its value is the Tunnel's name.
+pub const OWNER_LABEL: &str = "towline.dev/bootstrap";
+
+/// On both ends' pods. The proxy reads its certificates only at its start, so new ones must make a new pod.
+pub(super) const CERTIFICATES_ANNOTATION: &str = "towline.dev/certificates";
+
+const POD_SECURITY: &str = "pod-security.kubernetes.io";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kind {
+    pub api_version: &'static str,
+    pub name: &'static str,
+    pub plural: &'static str,
+}
+
+/// Every kind that `up` may make, in the order of making. `down` goes through them backwards.
+pub const KINDS: [Kind; 12] = {
+    const fn kind(api_version: &'static str, name: &'static str, plural: &'static str) -> Kind {
+        Kind { api_version, name, plural }
+    }
+    const RBAC: &str = "rbac.authorization.k8s.io/v1";
+    [
+        kind("v1", "Namespace", "namespaces"),
+        kind("v1", "Secret", "secrets"),
+        kind("v1", "ServiceAccount", "serviceaccounts"),
+        kind(RBAC, "ClusterRole", "clusterroles"),
+        kind(RBAC, "ClusterRoleBinding", "clusterrolebindings"),
+        kind(RBAC, "Role", "roles"),
+        kind(RBAC, "RoleBinding", "rolebindings"),
+        kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"),
+        kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"),
+        kind("apps/v1", "DaemonSet", "daemonsets"),
+        kind("apps/v1", "Deployment", "deployments"),
+        kind("monitoring.coreos.com/v1", "PodMonitor", "podmonitors"),
+    ]
+};
+
+/// `Kind namespace/name`
+pub fn describe(kind: Kind, object: &Value) -> String {
+    let text = |field: &str| object["metadata"][field].as_str();
+    let namespace = text("namespace").map(|namespace| format!("{namespace}/")).unwrap_or_default();
+    format!("{} {namespace}{}", kind.name, text("name").unwrap_or_default())
+}
+
+/// The Pod Security level that a namespace enforces.
+pub fn pod_security_of(namespace: &Value) -> Option<&str> {
+    namespace["metadata"]["labels"][format!("{POD_SECURITY}/enforce")].as_str()
+}
+
+/// A live object, fit to be attached to a report: of a Secret's values, only certificates stay.
+pub fn without_keys(mut object: Value) -> Value {
+    let is_secret = object["kind"] == "Secret";
+    if let Some(metadata) = object["metadata"].as_object_mut() {
+        metadata.shift_remove("managedFields");
+        // kubectl keeps a copy of the whole object in one.
+        metadata.retain(|field, _| !is_secret || field != "annotations");
+    }
+    let values = object.get_mut("data").and_then(Value::as_object_mut).filter(|_| is_secret);
+    values
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !key.ends_with(".crt"))
+        .for_each(|(_, value)| *value = json!(""));
+    object
+}
+
+/// The namespace, the agents' Secret, and what the chart renders.
+pub(super) fn of(tunnel: &Tunnel, pki: &Pki, certificates: &str) -> Result<Vec<(Kind, Value)>> {
+    let has_secret = tunnel.credentials().contains(&Credential::Agent);
+    let secret =
+        pki.secret(tunnel, Credential::Agent).filter(|_| has_secret).map(|secret| json!(secret));
+    let rendered = towline_yaml::parse(&Source::new("the agent chart", agent_manifests(tunnel)?))?;
+    let objects =
+        [namespace(tunnel)].into_iter().chain(secret).chain(rendered.iter().map(Node::to_json));
+
+    let mark = |mut object: Value| {
+        let Some(kind) = KINDS.into_iter().find(|kind| object["kind"] == kind.name) else {
+            return Err(Diagnostic::error(format!(
+                "a bootstrap tunnel cannot hold a {}",
+                object["kind"]
+            )));
+        };
+        object["metadata"]["labels"][OWNER_LABEL] = json!(tunnel.name());
+        object["metadata"]["labels"]["app.kubernetes.io/managed-by"] = json!("towline");
+        if let Some(pod) = object.pointer_mut("/spec/template/metadata") {
+            pod["annotations"][CERTIFICATES_ANNOTATION] = json!(certificates);
+        }
+        Ok((kind, object))
+    };
+    let mut objects = objects.map(mark).collect::<Result<Vec<_>>>()?;
+    objects.sort_by_key(|(kind, _)| KINDS.iter().position(|known| known == kind));
+    Ok(objects)
+}
+
+fn namespace(tunnel: &Tunnel) -> Value {
+    let mut namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": tunnel.agent().namespace}});
+    if tunnel.agent().host_network {
+        for mode in ["enforce", "audit", "warn"] {
+            namespace["metadata"]["labels"][format!("{POD_SECURITY}/{mode}")] = json!("privileged");
+        }
+    }
+    namespace
+}

@@ -1,0 +1,192 @@
+//! All that `up` will do, worked out before anything is changed.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_konnectivity::inject::{self, Injection};
+use towline_konnectivity::pki::{Pki, Request, needs_cluster_ca};
+use towline_konnectivity::server::STATIC_POD_FILE;
+use towline_konnectivity::tunnel::{Address, Draft, Known, KubernetesVersion};
+use towline_konnectivity::{Invalid, Server, Tunnel};
+
+use super::objects::{self, CERTIFICATES_ANNOTATION};
+use super::{Kind, Record, Root, Rule, describe};
+use crate::pki::{ClusterCaArgs, read_existing};
+use crate::{Access, Host, OutputFile, input};
+
+/// An installation takes an hour or two. Running `up` again renews them in their last third.
+const CERTIFICATE_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+
+/// Why this Tunnel starts nothing, if it does not.
+pub fn reason_to_skip(draft: &Draft) -> Result<Option<&'static str>> {
+    let Some(bootstrap) = draft.bootstrap() else {
+        return Err(Diagnostic::error(format!("{} is not a bootstrap tunnel", draft.name()))
+            .at(draft.place(), "this Tunnel has no `bootstrap` section")
+            .with_help("add `bootstrap: {}` under `spec`; for a tunnel that is to stay, use `towline build`"));
+    };
+    let disabled = (!bootstrap.enabled).then_some("bootstrap.enabled is false");
+    Ok(disabled.or(bootstrap
+        .single_node
+        .then_some("bootstrap.singleNode is true, and one node needs no tunnel")))
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub record: Record,
+    /// To be written one after the other: the record, what the server reads, the server, and last the API server.
+    pub files: Vec<OutputFile>,
+    /// To be applied in order, once the API server answers.
+    pub objects: Vec<(Kind, Value)>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A file by its path on the node.
+struct NodeFile {
+    path: String,
+    text: String,
+    access: Access,
+}
+
+impl Plan {
+    /// `address` takes the place of `endpoint.host`.
+    pub fn make(
+        host: &dyn Host,
+        root: &Root,
+        draft: &Draft,
+        address: Option<Address>,
+        ca: &ClusterCaArgs,
+    ) -> Result<Self, Invalid> {
+        let (api_server_path, api_server_file) = root.api_server(host)?;
+        let (original, manifests) = (api_server_file.source.clone(), [api_server_file]);
+        let api_server = inject::find(&manifests, None)?;
+        let kubernetes = api_server
+            .version()
+            .and_then(|(major, minor)| KubernetesVersion::parse(&format!("{major}.{minor}")));
+        let tunnel = draft.finish(&Known { kubernetes, host: address })?;
+
+        if Server::new(&tunnel).static_pod().is_none() {
+            let error = Diagnostic::error("a bootstrap tunnel's server must be a static pod")
+                .at(draft.place(), "a bootstrap node has no cluster yet to run anything else");
+            return Err(error.with_help("use `server.placement: StaticPod`").into());
+        }
+        let pki = make_pki(host, root, &tunnel, ca)?;
+        let certificates = pki.fingerprint();
+        let own = own_files(&tunnel, &pki, &certificates)?;
+        let objects = objects::of(&tunnel, &pki, &certificates)?;
+        let host_files = |path: &str| match own.iter().find(|file| file.path == path) {
+            Some(file) => Ok(Some(Source::new(path, &file.text))),
+            None => host
+                .kind(&root.join(path))
+                .map(|_| input::read_text(host, &root.join(path)))
+                .transpose(),
+        };
+        let injection = Injection {
+            tunnel: &tunnel,
+            files: &manifests,
+            api_server: &api_server,
+            replace: false,
+            in_place: true,
+            host_files: &host_files,
+        };
+        let injected = injection.run()?;
+
+        let mut record = record(host, root, &tunnel, api_server_path, &own)?;
+        record.objects.extend(objects.iter().map(|(kind, object)| describe(*kind, object)));
+        let mut files = vec![record.to_file(root)?];
+        files.extend(own.into_iter().map(|file| root.file(&file.path, file.text, file.access)));
+        files.push(root.file(
+            &record.api_server,
+            original.encode(&injected.texts.concat()),
+            Access::Ordinary,
+        ));
+        files.retain(|file| {
+            !host.read(&file.path, input::MAX_TEXT_BYTES).is_ok_and(|bytes| bytes == file.bytes)
+        });
+        let diagnostics = [tunnel.advice(), &pki.warnings, &injected.diagnostics].concat();
+        Ok(Self { record, files, objects, diagnostics })
+    }
+}
+
+fn host_dir(tunnel: &Tunnel) -> &str {
+    tunnel.server().placement.host_dir().unwrap_or_default()
+}
+
+fn make_pki(host: &dyn Host, root: &Root, tunnel: &Tunnel, given: &ClusterCaArgs) -> Result<Pki> {
+    let [ca_cert, ca_key] = ["crt", "key"].map(|extension| {
+        Some(root.join(&format!("/etc/kubernetes/pki/ca.{extension}")))
+            .filter(|file| host.kind(file).is_some())
+    });
+    let ca = if given.ca_cert.is_some() { given } else { &ClusterCaArgs { ca_cert, ca_key } };
+    let cluster_ca = if needs_cluster_ca(tunnel) { ca.read(host)? } else { None };
+    Pki::make(&Request {
+        tunnel,
+        cluster_ca: cluster_ca.as_ref(),
+        other_hosts: &[],
+        lifetime: CERTIFICATE_LIFETIME,
+        ca_lifetime: CERTIFICATE_LIFETIME,
+        now: host.now(),
+        seed: host.entropy()?,
+        existing: &|path| read_existing(host, &root.join(&format!("{}/{path}", host_dir(tunnel)))),
+    })
+}
+
+/// The server's static pod comes last.
+fn own_files(tunnel: &Tunnel, pki: &Pki, certificates: &str) -> Result<Vec<NodeFile>> {
+    let server = Server::new(tunnel);
+    let mut pod = json!(server.static_pod());
+    pod["metadata"]["annotations"][CERTIFICATES_ANNOTATION] = json!(certificates);
+    let credentials = pki.files.iter().map(|file| NodeFile {
+        path: format!("{}/{}", host_dir(tunnel), file.path),
+        text: file.text.clone(),
+        access: if file.has_key { Access::Secret } else { Access::Ordinary },
+    });
+    let others = [
+        (server.egress_path(), server.egress_file()),
+        (format!("{}/{STATIC_POD_FILE}", Root::STATIC_PODS), towline_yaml::to_string(&pod)?),
+    ];
+    Ok(credentials
+        .chain(others.map(|(path, text)| NodeFile { path, text, access: Access::Ordinary }))
+        .collect())
+}
+
+/// Adds to what an earlier run recorded. Refuses to take over a file that is someone else's.
+fn record(
+    host: &dyn Host,
+    root: &Root,
+    tunnel: &Tunnel,
+    api_server: String,
+    own: &[NodeFile],
+) -> Result<Record> {
+    let server = Server::new(tunnel);
+    let firewall = Rule { port: tunnel.endpoint().port, to: tunnel.endpoint().host.to_string() };
+    let mut record = Record::new(tunnel.name(), firewall, api_server, server.egress_path());
+    if let Some(earlier) = Record::read(host, root, Some(tunnel.name()))? {
+        if earlier.egress_file != record.egress_file {
+            return Err(Diagnostic::error(
+                "server.hostDir has changed since the last `bootstrap up`",
+            )
+            .with_help("run `towline bootstrap down` first"));
+        }
+        (record.files, record.folders, record.objects) =
+            (earlier.files, earlier.folders, earlier.objects);
+    }
+    let exists = |path: &str| host.kind(&root.join(path)).is_some();
+    for path in own.iter().rev().map(|file| file.path.clone()).chain(server.socket_path()) {
+        if record.files.contains(&path) {
+            continue;
+        }
+        if exists(&path) {
+            return Err(Diagnostic::error(format!(
+                "{} exists, and `bootstrap up` did not make it",
+                root.join(&path).display()
+            ))
+            .with_help("take out the tunnel that it belongs to first"));
+        }
+        let folders = Path::new(&path).ancestors().skip(1).filter_map(Path::to_str);
+        record.folders.extend(folders.take_while(|folder| !exists(folder)).map(String::from));
+        record.files.push(path);
+    }
+    Ok(record)
+}

@@ -1,0 +1,136 @@
+//! The node's files, which may be mounted somewhere else than at `/`.
+
+use std::path::{Path, PathBuf};
+
+use towline_diagnostic::{Diagnostic, Result};
+use towline_konnectivity::inject;
+use towline_manifest::{ApiServer, Manifests};
+
+use super::Record;
+use crate::{Access, EntryKind, Host, OutputFile, input};
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Root {
+    /// Where the node's file system is
+    #[arg(long = "root", value_name = "DIR", default_value = "/")]
+    folder: PathBuf,
+}
+
+impl Root {
+    /// The kubelet's static pod folder.
+    pub const STATIC_PODS: &str = "/etc/kubernetes/manifests";
+
+    /// Where a path of the node is to be found.
+    pub fn join(&self, on_node: &str) -> PathBuf {
+        self.folder.join(on_node.trim_start_matches('/'))
+    }
+
+    pub(super) fn file(
+        &self,
+        on_node: &str,
+        bytes: impl Into<Vec<u8>>,
+        access: Access,
+    ) -> OutputFile {
+        OutputFile { path: self.join(on_node), bytes: bytes.into(), access }
+    }
+
+    /// The static pod that runs kube-apiserver: its path on the node, and its contents.
+    pub fn api_server(&self, host: &dyn Host) -> Result<(String, Manifests)> {
+        let (folder, mut found, mut unreadable) =
+            (self.join(Self::STATIC_PODS), Vec::new(), Vec::new());
+        let missing =
+            Diagnostic::error(format!("no static pod in {} runs kube-apiserver", folder.display()))
+                .with_help(
+                    "write the API server's pod first; --root says where the node's files are",
+                );
+        if host.kind(&folder) != Some(EntryKind::Folder) {
+            return Err(missing);
+        }
+        // A kubelet reads every file here, whatever its extension, unless its name starts with a dot.
+        for entry in host
+            .list(&folder)?
+            .into_iter()
+            .filter(|it| it.kind == EntryKind::File && !it.name.starts_with('.'))
+        {
+            match read_manifests(host, &folder.join(&entry.name)) {
+                Ok(file) if runs_api_server(&file) => {
+                    found.push((format!("{}/{}", Self::STATIC_PODS, entry.name), file))
+                }
+                Ok(_) => {}
+                Err(error) => unreadable.push(error),
+            }
+        }
+        if let [(first, _), (second, _), ..] = &found[..] {
+            return Err(Diagnostic::error(format!("both {first} and {second} run kube-apiserver"))
+                .with_help(
+                    "move the one that is a copy out of that folder: a kubelet reads backups too",
+                ));
+        }
+        found.pop().ok_or_else(|| unreadable.into_iter().next().unwrap_or(missing))
+    }
+
+    /// The kubelet's logs of the API server and of the server, by their paths on the node.
+    pub fn logs(&self, host: &dyn Host, record: &Record) -> Result<Vec<String>> {
+        const LOGS: &str = "/var/log/pods";
+        let mut prefixes = Vec::new();
+        for path in record.public_files().filter(|path| path.starts_with(Self::STATIC_PODS)) {
+            let pods =
+                read_manifests(host, &self.join(path)).map(|file| file.objects).unwrap_or_default();
+            // NAMESPACE_POD-NODE_UID
+            prefixes
+                .extend(pods.iter().map(|pod| {
+                    format!("{}_{}-", pod.namespace().unwrap_or("default"), pod.name())
+                }));
+        }
+        let below = |folder: &String| -> Result<Vec<String>> {
+            Ok(host
+                .list(&self.join(folder))?
+                .iter()
+                .map(|entry| format!("{folder}/{}", entry.name))
+                .collect())
+        };
+        let mut logs = Vec::new();
+        for pod in below(&LOGS.to_owned())? {
+            if prefixes.iter().any(|prefix| pod.starts_with(&format!("{LOGS}/{prefix}"))) {
+                for container in below(&pod)? {
+                    logs.extend(
+                        below(&container)?.into_iter().filter(|file| file.ends_with(".log")),
+                    );
+                }
+            }
+        }
+        Ok(logs)
+    }
+
+    /// The API server's pod as it was before `up`, unless it is so already, or is gone.
+    pub fn ejected(&self, host: &dyn Host, record: &Record) -> Result<Option<OutputFile>> {
+        if host.kind(&self.join(&record.api_server)).is_none() {
+            return Ok(None);
+        }
+        let file = read_manifests(host, &self.join(&record.api_server))?;
+        let (source, uses_tunnel) =
+            (file.source.clone(), |text: &str| text.contains(&record.egress_file));
+        if !uses_tunnel(source.text()) {
+            return Ok(None);
+        }
+        let text = inject::eject(&[file], None)?.texts.concat();
+        if uses_tunnel(&text) {
+            return Err(Diagnostic::error(format!(
+                "{} would still name {}",
+                source.name(),
+                record.egress_file
+            ))
+            .with_help("take out what was added by hand"));
+        }
+        Ok(Some(self.file(&record.api_server, source.encode(&text), Access::Ordinary)))
+    }
+}
+
+fn read_manifests(host: &dyn Host, path: &Path) -> Result<Manifests> {
+    let file = Manifests::read(&input::read_text(host, path)?);
+    file.errors.first().cloned().map_or(Ok(file), Err)
+}
+
+fn runs_api_server(file: &Manifests) -> bool {
+    file.objects.iter().any(|object| ApiServer::all_in(object).next().is_some())
+}
