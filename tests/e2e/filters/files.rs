@@ -2,11 +2,7 @@
 
 use towline_testkit::Folder;
 
-use super::{NODE_AGENT, TUNNEL_AGENT, assert_says, filter, objects};
-
-fn in_folder(folder: &Folder, arguments: &str) -> towline_testkit::Cmd {
-    crate::towline().words(arguments).dir(folder)
-}
+use super::{NODE_AGENT, TUNNEL_AGENT, assert_says, filter, in_folder, objects};
 
 #[test]
 fn a_folder_is_printed_as_one_stream_and_edited_file_by_file() {

@@ -1,12 +1,9 @@
 //! `pause`, `resume`, `exclude` and `convert` against the real API server and controllers.
 
-use std::fmt::Debug;
-use std::time::{Duration, Instant};
-
 use serde_json::{Value, json};
 use towline_testkit::{Cluster, ClusterOptions};
 
-use super::{NODE_AGENT, TUNNEL_AGENT, filter, objects};
+use super::{NODE_AGENT, TUNNEL_AGENT, eventually, export, filter, objects};
 
 const PROBE: &str = "daemonset flow-probe -n kube-system";
 const AGENT: &str = "deployment tunnel-agent -n kube-system";
@@ -31,15 +28,6 @@ fn cluster_with_nodes() -> Cluster {
     cluster
 }
 
-#[track_caller]
-pub(super) fn eventually<T: PartialEq + Debug>(expected: T, observe: impl Fn() -> T) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while observe() != expected {
-        assert!(Instant::now() < deadline, "expected {expected:?}, but it stays {:?}", observe());
-        std::thread::sleep(Duration::from_millis(100));
-    }
-}
-
 fn pods(cluster: &Cluster, app: &str) -> Vec<Value> {
     cluster.get(&format!("pods -n kube-system -l k8s-app={app}"))["items"]
         .as_array()
@@ -59,10 +47,6 @@ fn assert_probe_runs_on(cluster: &Cluster, nodes: &[&str]) {
         found.sort_by_key(Value::to_string);
         (cluster.get(PROBE)["status"]["desiredNumberScheduled"].clone(), found.into())
     });
-}
-
-pub(super) fn export(cluster: &Cluster, what: &str) -> String {
-    cluster.kubectl().words("get -o yaml --show-managed-fields").words(what).ok()
 }
 
 /// Again where a controller wrote the object in between.

@@ -1,10 +1,11 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use towline_diagnostic::{Diagnostic, Result};
-use towline_konnectivity::Invalid;
+use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_konnectivity::inject::{self, Edited, Injection};
+use towline_konnectivity::server::TUNNEL_LABEL;
 use towline_konnectivity::tunnel::{Draft, Known, KubernetesVersion};
+use towline_konnectivity::{Invalid, Server, Tunnel};
 use towline_manifest::{Manifests, Object};
 
 use super::Filtered;
@@ -116,6 +117,8 @@ impl Inject {
         };
         let mut filtered = Filtered::from(injection.run()?);
         filtered.diagnostics.splice(..0, tunnel.advice().iter().cloned());
+        let workload = api_server.container.pod.object;
+        filtered.diagnostics.extend(findings(&tunnel, workload, files, &filtered.texts)?);
         for (file, text) in files.iter().zip(&mut filtered.texts) {
             if is_consumed && file.objects.iter().any(is_tunnel) {
                 let file = file.reread(std::mem::take(text));
@@ -144,6 +147,47 @@ impl Inject {
         }
         Draft::only(self.overrides.apply(drafts)?)
     }
+}
+
+/// What the rules of `check` say of this tunnel as it now is. Other tunnels in the files are not this edit's concern.
+fn findings(
+    tunnel: &Tunnel,
+    workload: &Object,
+    files: &[Manifests],
+    texts: &[String],
+) -> Result<Vec<Diagnostic>> {
+    let is_on_host = tunnel.server().placement.host_dir().is_some();
+    let belongs = |object: &Object| {
+        let is_workload = (object.kind(), object.name(), object.namespace())
+            == (workload.kind(), workload.name(), workload.namespace());
+        let is_near = object.namespace().zip(workload.namespace()).is_none_or(|(a, b)| a == b);
+        let is_added = object.label(TUNNEL_LABEL) == Some(tunnel.name())
+            && !object.is_made_by_workload()
+            && !is_on_host;
+        is_workload
+            || is_added && (is_near || object.namespace() == tunnel.server().namespace.as_deref())
+            || is_near && object.kind() == "Secret"
+    };
+    let read = |(file, text): (&Manifests, &String)| {
+        let mut edited = if file.source.text() == text {
+            file.clone()
+        } else {
+            Manifests::read(&Source::new(format!("{} (as edited)", file.source.name()), text))
+        };
+        edited.objects.retain(belongs);
+        edited
+    };
+    let mut parts: Vec<Manifests> = files.iter().zip(texts).map(read).collect();
+    if is_on_host {
+        let built = Server::new(tunnel).files()?;
+        parts.extend(
+            built.into_iter().map(|file| Manifests::read(&Source::new(file.name, file.text))),
+        );
+    }
+    Ok(towline_check::check_manifests(&parts)
+        .problems()
+        .map(|finding| finding.diagnostic.clone())
+        .collect())
 }
 
 impl From<Edited> for Filtered {

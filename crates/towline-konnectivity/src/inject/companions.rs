@@ -30,8 +30,18 @@ impl Mark {
             .as_object()
             .into_iter()
             .flat_map(|all| all.keys().cloned());
-        Self { digest: record::digest(wanted), annotations: annotations.collect() }
+        Self { digest: digest(wanted), annotations: annotations.collect() }
     }
+}
+
+/// Without its namespace, which an export has where the file that was applied had none.
+pub(super) fn digest(object: &Value) -> String {
+    let metadata = &object["metadata"];
+    record::digest(&json!([
+        metadata["name"],
+        metadata["annotations"],
+        BODIES.map(|body| &object[body])
+    ]))
 }
 
 /// Whether `inject` added this object for that workload.

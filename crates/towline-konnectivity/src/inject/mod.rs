@@ -15,7 +15,7 @@ mod settled;
 
 pub use eject::eject;
 pub use find::find;
-use serde_json::{Value, json};
+use serde_json::Value;
 use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_manifest::{ApiServer, Draft, Manifests, Object};
 
@@ -62,7 +62,7 @@ impl<'a> Injection<'a> {
         let objects = self.companions(&server, &egress.text);
         let mut record = self.graft(&mut draft, &server, &egress, earlier.as_ref())?;
         record.replaced = record.replaced.filter(|_| !evicted);
-        record.objects = record::digest(&json!(objects));
+        record.objects = record::digest(&objects.iter().map(companions::digest).collect());
         draft.write_record(RECORD, &record)?;
 
         // The export of a workload alone says nothing of the objects beside it, which came with it.

@@ -1,6 +1,7 @@
 //! Whether what an API server gives back is still what was sent.
 
 use serde_json::Value;
+use towline_manifest::quantity;
 
 /// Whether `live` has all that `wanted` has. It may have more: defaults, and what admission or the user added.
 pub(super) fn covers(live: &Value, wanted: &Value) -> bool {
@@ -24,25 +25,6 @@ fn has_quantities(live: &Value, wanted: &Value) -> bool {
         let amounts = quantity(&live[name]).zip(quantity(wanted));
         live[name] == *wanted || amounts.is_some_and(|(live, wanted)| (live - wanted).abs() < 1e-3)
     })
-}
-
-fn quantity(value: &Value) -> Option<f64> {
-    let Some(text) = value.as_str() else { return value.as_f64() };
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let power = |unit: &str| {
-        ["", "k", "m", "g", "t", "p", "e"]
-            .into_iter()
-            .zip(0..)
-            .find(|(it, _)| it.eq_ignore_ascii_case(unit))
-    };
-    let factor = match &text[number.len()..] {
-        "m" => 1e-3,
-        unit => match unit.strip_suffix('i') {
-            Some(unit) => 1024_f64.powi(power(unit)?.1),
-            None => 1000_f64.powi(power(unit)?.1),
-        },
-    };
-    Some(number.parse::<f64>().ok()? * factor)
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::habits::Habits;
-use super::layout::{Member, spans_lines};
+use super::layout::{Member, column, spans_lines};
 use super::render::{Renderer, members};
 use super::{Care, Splice, align, scalars};
 use crate::{Node, Style};
@@ -45,6 +45,12 @@ impl<'a> Editor<'a> {
         for (index, old, new) in plan.kept {
             self.change(member, &written[index], old, new);
         }
+        // Files mix their habits, so a new item takes them from the list that it joins.
+        let of_document = self.render.habits.list_indent;
+        if member.key.is_some() && old.is_array() && member.style() == Some(Style::Block) {
+            self.render.habits.list_indent =
+                member.inner_column().saturating_sub(column(self.text, member.start));
+        }
         for gap in &plan.gaps {
             if member.style() == Some(Style::Block) {
                 self.block_gap(member, &written, gap);
@@ -52,6 +58,7 @@ impl<'a> Editor<'a> {
                 self.flow_gap(member, &written, gap);
             }
         }
+        self.render.habits.list_indent = of_document;
     }
 
     fn replace(&mut self, parent: &Member<'a>, member: &Member<'a>, new: &Value) {

@@ -1,0 +1,132 @@
+//! `inject` and `eject` on a static pod.
+
+use std::os::unix::fs::PermissionsExt;
+
+use towline_testkit::{Cmd, Folder, Tool};
+
+use super::{INJECT, STATIC_POD, assert_says, filter, in_folder, objects};
+
+const POD: &str = "etc/kubernetes/manifests/kube-apiserver.yaml";
+const EGRESS: &str = "etc/kubernetes/konnectivity/egress/egress-selector-configuration.yaml";
+
+fn inject(root: &Folder, more: &str) -> Cmd {
+    in_folder(root, &format!("{INJECT},server.placement=StaticPod{more} --root . {POD}"))
+}
+
+/// Copies the egress file to the host, and returns all that `build` wrote.
+fn install(root: &Folder, more: &str) -> Folder {
+    let built = Folder::new();
+    in_folder(
+        &built,
+        &format!("{},server.placement=StaticPod{more} -o .", INJECT.replace("inject", "build")),
+    )
+    .ok();
+    root.write(EGRESS, built.read("roma/egress-selector-configuration.yaml"));
+    built
+}
+
+#[test]
+fn the_pod_is_edited_in_place_only_once_its_egress_file_is_there() {
+    let root = Folder::new();
+    let file = root.write(POD, STATIC_POD);
+    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o600)).unwrap();
+    let printed = inject(&root, "").ok();
+    assert_says(&inject(&root, " -i").refused(), &["is not there yet", "towline build"]);
+    install(&root, ",protocol=HTTPConnect");
+    assert_says(&inject(&root, " -i").refused(), &["is not this Tunnel's"]);
+    assert_eq!(root.read(POD), STATIC_POD);
+
+    install(&root, "");
+    let before = root.snapshot();
+    let run = inject(&root, " -i").run().exits(0);
+    assert!(!run.stderr.contains("warning"), "{}", run.stderr);
+    assert_eq!(root.read(POD), printed);
+    assert_eq!(objects(&printed).len(), 1);
+    assert_eq!(objects(&printed)[0]["spec"]["containers"].as_array().unwrap().len(), 1);
+    assert!(root.snapshot().keys().eq(before.keys()));
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    in_folder(&root, "eject etc/kubernetes/manifests -i").ok();
+    assert_eq!(root.snapshot(), before);
+}
+
+#[test]
+fn a_selection_of_the_old_file_on_the_host_is_not_lost() {
+    let etcd = "- {name: etcd, connection: {proxyProtocol: GRPC, transport: {uds: {udsName: /config/etcd}}}}\n";
+    let root = Folder::new();
+    let original = STATIC_POD.replace(
+        "    - --kubelet",
+        "    - --egress-selector-config-file=/config/egress\n    - --kubelet",
+    );
+    root.write(POD, &original);
+    root.write(
+        "srv/config/egress",
+        format!("kind: EgressSelectorConfiguration\negressSelections:\n{etcd}"),
+    );
+    install(&root, "");
+    assert_says(&inject(&root, " -i").refused(), &["lacks selections", "/config/etcd"]);
+
+    root.write(EGRESS, root.read(EGRESS) + etcd);
+    inject(&root, " -i").ok();
+    assert_eq!(inject(&root, "").ok(), root.read(POD));
+    assert_eq!(filter("eject", &root.read(POD)).ok(), original);
+}
+
+#[test]
+fn an_api_server_that_is_not_root_joins_the_sockets_group() {
+    let root = Folder::new();
+    root.write(POD, format!("{STATIC_POD}  securityContext: {{runAsUser: 65534}}\n"));
+    let built = install(&root, "");
+    let server = &objects(&built.read("roma/konnectivity-server.yaml"))[0]["spec"]["containers"][0];
+    let context = &objects(&inject(&root, "").ok())[0]["spec"]["securityContext"];
+    assert_eq!(
+        context["supplementalGroups"][0].as_i64().unwrap(),
+        server["securityContext"]["runAsGroup"]
+    );
+}
+
+#[test]
+fn a_sidecar_is_not_written_into_a_static_pod() {
+    let root = Folder::new();
+    root.write(POD, STATIC_POD);
+    assert_says(
+        &in_folder(&root, &format!("{INJECT} {POD} -i")).refused(),
+        &["server.placement=StaticPod"],
+    );
+}
+
+#[test]
+#[ignore = "needs kubeadm"]
+fn the_edit_survives_kubeadms_next_run() {
+    let root = Folder::new();
+    let fragment = install(&root, "").read("roma/kubeadm-cluster-configuration.yaml");
+    let kubeadm = |cluster: &str| {
+        let node = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\nlocalAPIEndpoint: {advertiseAddress: 192.0.2.1}\n\
+                    nodeRegistration: {name: node, criSocket: 'unix:///none'}";
+        root.write("kubeadm.yaml", format!("{node}\n---\n{cluster}\nkubernetesVersion: v1.34.3\n"));
+        let command = Tool::KUBEADM
+            .cmd()
+            .words("init phase control-plane apiserver --config /kubeadm.yaml --rootfs");
+        command.arg(root.path()).ok();
+        root.read(POD)
+    };
+    // kubeadm sorts these lists.
+    let sorted_spec = |text: &str| {
+        let mut spec = objects(text)[0]["spec"].clone();
+        for list in ["/volumes", "/containers/0/volumeMounts", "/containers/0/command"] {
+            spec.pointer_mut(list)
+                .unwrap()
+                .as_array_mut()
+                .unwrap()
+                .sort_by_key(ToString::to_string);
+        }
+        spec
+    };
+    let plain = kubeadm("apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration");
+    let injected = inject(&root, "").ok();
+
+    let regenerated = kubeadm(&fragment);
+    assert_eq!(sorted_spec(&regenerated), sorted_spec(&injected));
+    assert_eq!(objects(&inject(&root, "").ok())[0]["spec"], objects(&regenerated)[0]["spec"]);
+    assert_eq!(filter("eject", &regenerated).ok(), plain);
+}
