@@ -42,7 +42,7 @@ impl Draft<'_> {
             Embedding::Shell(span) => (span, " "),
         };
         let text = self.word_holder(container, after).map(|text| text.clone()).unwrap_or_default();
-        let before = &text[separator_start(&text, span.start)..span.start];
+        let before = text.get(separator_start(&text, span.start)..span.start).unwrap_or_default();
         let separator =
             if last.is_some() && before.contains(separators) { before } else { separators };
         self.splice(

@@ -11,6 +11,9 @@ use crate::Object;
 /// After so many documents that do not parse, a file is taken for something other than manifests.
 const MAX_ERRORS: usize = 20;
 
+/// How much aliases may have added, in values and bytes of text, for reading to go on after an error.
+const MAX_ALIAS_GROWTH: usize = 1 << 18;
+
 /// The objects of one file.
 #[derive(Clone, Debug)]
 pub struct Manifests {
@@ -38,11 +41,15 @@ impl Manifests {
 
     fn read_stream(&mut self, mut span: Range<usize>) {
         while let Some(resume_at) = self.read_until_error(span.clone()) {
-            if self.errors.len() >= MAX_ERRORS {
+            // Each new start has the whole allowance for aliases again, so their sum needs a limit of its own.
+            let expanded: usize = self.documents.iter().map(|document| size(document)).sum();
+            if self.errors.len() >= MAX_ERRORS
+                || expanded > 2 * self.source.text().len() + MAX_ALIAS_GROWTH
+            {
                 let place = self.source.place(resume_at..resume_at + 3);
-                let message =
-                    format!("{MAX_ERRORS} documents do not parse, so the rest is not read");
-                self.errors.push(Diagnostic::error(message).at(&place, "reading stops here"));
+                let error = Diagnostic::error("the rest of this file is not read")
+                    .at(&place, "reading stops here");
+                self.errors.push(error.with_help("correct the documents before this"));
                 return;
             }
             span.start = resume_at;
@@ -76,6 +83,12 @@ impl Manifests {
             None => self.objects.push(object),
         }
     }
+}
+
+fn size(node: &Node) -> usize {
+    let entries = node.entries().iter().map(|entry| entry.key.len() + size(&entry.value));
+    1 + node.as_str().map_or(0, str::len)
+        + node.items().iter().map(size).chain(entries).sum::<usize>()
 }
 
 fn starts_document(text: &[u8], at: usize) -> bool {
@@ -122,5 +135,14 @@ mod tests {
         let manifests = Manifests::read(&Source::new("f", text));
         assert_eq!(kinds(&manifests), ["A", "B", "C"]);
         assert_eq!(manifests.errors.len(), 3, "{:?}", manifests.errors);
+    }
+
+    #[test]
+    fn errors_do_not_renew_the_allowance_for_aliases() {
+        let large =
+            format!("a: &a {}\nb: [{}]\n---\n[\n---\n", "x".repeat(1000), "*a,".repeat(1000));
+        let manifests = Manifests::read(&Source::new("f", large.repeat(3)));
+        assert_eq!(manifests.objects.len(), 1);
+        assert!(manifests.errors[1].message().contains("not read"));
     }
 }

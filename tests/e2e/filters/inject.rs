@@ -171,6 +171,7 @@ fn what_cannot_work_is_refused_with_its_reason() {
             HOSTED.replace("[kube-apiserver]", "[k0s, controller]"),
             "starts the API server itself",
         ),
+        ("", HOSTED.replace("[kube-apiserver]", "[sh, /start.sh]"), "runs something else"),
         ("", with_flag("--openshift-config=/c.json"), "takes its flags from a file"),
         ("", HOSTED.replace("6443", "8134"), "`server.healthPort`"),
         ("", with_flag("--secure-port, '8132'"), "`server.port`"),

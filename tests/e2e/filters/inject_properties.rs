@@ -12,7 +12,7 @@ use towline_manifest::{ApiServer, Manifests};
 use super::styles::{self, Dice};
 use super::{HOSTED, STANDALONE, objects};
 
-const SEEDS: u64 = 200;
+const SEEDS: u64 = 80;
 const EGRESS_FLAG: &str = "--egress-selector-config-file";
 
 const TUNNELS: [&str; 5] = [

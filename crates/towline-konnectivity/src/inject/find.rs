@@ -1,7 +1,7 @@
 //! Which API server to edit.
 
 use towline_diagnostic::{Diagnostic, Result};
-use towline_manifest::{ApiServer, Manifests, Object, Program};
+use towline_manifest::{ApiServer, Container, KUBE_APISERVER, Manifests, Object, Pod, Program};
 
 /// Programs that start kube-apiserver themselves, with flags that no manifest shows.
 const DISTRIBUTIONS: Program = Program { names: &["k0s", "k3s", "rke2"], images: &["k0s", "k3s"] };
@@ -90,6 +90,23 @@ fn listing(error: Diagnostic, found: &[ApiServer<'_>]) -> Diagnostic {
 
 pub(super) fn none_in(files: &[Manifests]) -> Diagnostic {
     let error = Diagnostic::error("no container in the input runs kube-apiserver");
+    let mut containers = files
+        .iter()
+        .flat_map(|file| &file.objects)
+        .filter_map(Object::pod)
+        .flat_map(Pod::containers);
+    let has_image = |container: &Container<'_>| {
+        container.image().is_some_and(|image| KUBE_APISERVER.images.contains(&image.name()))
+    };
+    if let Some(command) = containers
+        .find(has_image)
+        .filter(|it| it.runs(&DISTRIBUTIONS).is_none())
+        .and_then(|it| it.node.entry("command"))
+    {
+        return error
+            .at(&command.key_place, "this has its image, but runs something else")
+            .with_help("flags in a script's file cannot be edited; put them into `args`, or the script after `sh -c`");
+    }
     let starts_it = |object: &&Object| {
         CONTROL_PLANES.contains(&object.kind())
             || object

@@ -3,6 +3,7 @@
 //! The user's own egress file is never edited: the flag is pointed at towline's, which takes over the other selections.
 
 mod advice;
+mod clashes;
 mod companions;
 mod egress;
 mod eject;

@@ -35,7 +35,9 @@ impl Editor<'_> {
                 self.splices.push(insertion(next.start, format!("{new},{separator}")))
             }
             (None, ..) => {
-                let inside = self.text[..collection.end - 1].trim_end().trim_end_matches(',');
+                let inside = &self.text[..collection.end];
+                let inside =
+                    inside.strip_suffix('}').unwrap_or(inside).trim_end().trim_end_matches(',');
                 self.insert_after(inside.len(), &separator, &new);
             }
         }

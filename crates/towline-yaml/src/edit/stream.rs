@@ -59,7 +59,7 @@ fn extent(document: &Member<'_>, previous_end: usize, removed_to: usize) -> Rang
     lines.start.max(removed_to)..text.len() - rest.len()
 }
 
-/// A further document in the style of the first. A file that lacks its final newline goes on lacking it.
+/// A further document in the style of the first. The file ends as it did, with or without a line end.
 fn appended(text: &str, documents: &[Node], value: &Value, care: Care) -> String {
     let habits = documents.first().map_or(Habits::KUBECTL, Habits::of);
     let line_end = habits.line_end;
@@ -75,10 +75,9 @@ fn appended(text: &str, documents: &[Node], value: &Value, care: Care) -> String
         None => render.block_members(value).join(line_end),
     };
     let marker = if is_json { String::new() } else { format!("---{line_end}") };
-    if text.is_empty() || text.ends_with(['\r', '\n']) {
-        format!("{marker}{document}{line_end}")
-    } else {
-        format!("{line_end}{marker}{document}")
+    match ["\r\n", "\n", "\r"].into_iter().find(|last| text.ends_with(last)) {
+        Some(last) => format!("{marker}{document}{last}"),
+        None => format!("{line_end}{marker}{document}"),
     }
 }
 

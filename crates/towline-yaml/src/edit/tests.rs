@@ -83,6 +83,13 @@ fn documents_come_and_go() {
 }
 
 #[test]
+fn a_file_with_mixed_line_ends_gets_its_own_last_one_back() {
+    let original = "a: 1\nb: 2\r\n";
+    let longer = edited(original, &meaning("{a: 1, b: 2}\n---\nc: 3"));
+    assert_eq!(edited(&longer, &[json!({"a": 1, "b": 2}), Value::Null]), original);
+}
+
+#[test]
 fn an_alias_is_written_out_only_where_it_must_differ() {
     assert_both_ways("a: &x 1\nb: *x", "a: &x 2\nb: *x");
     let text = "a: &x\n  k: 1\nb: *x\n";

@@ -1,0 +1,104 @@
+//! Ports and mount paths that the API server's pod already uses.
+
+use serde_json::Value;
+use towline_diagnostic::{Diagnostic, Place, Result};
+use towline_manifest::{Container, Draft, Role};
+use towline_yaml::Node;
+
+use super::Injection;
+use super::record::{is_own_sidecar, is_own_volume};
+use crate::Server;
+use crate::tunnel::{Frontend, Placement};
+
+const DEFAULT_SECURE_PORT: i64 = 6443;
+
+impl Injection<'_> {
+    pub(super) fn secure_port(&self) -> Option<(i64, &Place)> {
+        match self.api_server.invocation.flag("secure-port") {
+            Some(flag) => Some((flag.known_value()?.parse().ok()?, flag.value_place())),
+            None => Some((DEFAULT_SECURE_PORT, self.workload().place())),
+        }
+    }
+
+    /// `draft` no longer has a sidecar that is being replaced.
+    pub(super) fn refuse_clashes(&self, server: &Server<'_>, draft: &Draft<'_>) -> Result<()> {
+        let container = self.api_server.container;
+        let mounts =
+            draft.get(&container.path_to("volumeMounts")).as_array().map_or(&[][..], Vec::as_slice);
+        for wanted in server.api_server_additions().mounts {
+            let is_there = |mount: &&Value| {
+                mount["mountPath"].as_str().map(|path| path.trim_end_matches('/'))
+                    == Some(&wanted.mount_path)
+            };
+            if mounts.iter().find(is_there).is_some_and(|mount| !is_own_volume(mount)) {
+                let mount = container
+                    .resolve(&wanted.mount_path)
+                    .map_or(self.workload().place(), |it| &it.mount.place);
+                return Err(Diagnostic::error(format!(
+                    "the tunnel needs {} in the API server's container",
+                    wanted.mount_path
+                ))
+                .at(mount, "this is mounted there")
+                .with_help("mount it somewhere else"));
+            }
+        }
+        let taken = self.ports_in_use(draft);
+        for (field, port) in self.server_ports() {
+            if let Some((_, place)) = taken.iter().find(|(used, _)| *used == i64::from(port)) {
+                return Err(Diagnostic::error(format!(
+                    "the server's port {port} is taken in {}",
+                    self.workload()
+                ))
+                .at(place, "it is used here")
+                .with_help(format!("set `{field}` to a free port")));
+            }
+        }
+        Ok(())
+    }
+
+    fn server_ports(&self) -> Vec<(&'static str, u16)> {
+        let settings = &self.tunnel.server;
+        let mut ports = vec![
+            ("server.port", settings.port),
+            ("server.adminPort", settings.admin_port),
+            ("server.healthPort", settings.health_port),
+        ];
+        if let Frontend::Tcp(frontend) = &self.tunnel.frontend {
+            ports.push(("server.frontend.port", frontend.port));
+        }
+        ports
+    }
+
+    /// The ports of the pod in the network that the server will share with it.
+    fn ports_in_use(&self, draft: &Draft<'_>) -> Vec<(i64, &Place)> {
+        let pod = self.api_server.container.pod;
+        let shares_network = match self.tunnel.server.placement {
+            Placement::Sidecar { .. } => true,
+            Placement::StaticPod { .. } => pod.uses_host_network(),
+            Placement::Deployment { .. } => return Vec::new(),
+        };
+        let stays = |container: &Container<'_>| {
+            let now = draft.get(&self.in_pod(&["spec", container.field, container.name()]));
+            container.role() != Role::Init && !now.is_null() && !is_own_sidecar(now)
+        };
+        let numbers = pod
+            .containers()
+            .filter(stays)
+            .flat_map(|container| declared_ports(container, shares_network));
+        let declared = numbers.filter_map(|node| Some((node.as_i64()?, &node.place)));
+        declared.chain(self.secure_port().filter(|_| shares_network)).collect()
+    }
+}
+
+fn declared_ports(container: Container<'_>, shares_network: bool) -> Vec<&Node> {
+    let is_tcp =
+        |port: &&Node| port.get("protocol").is_none_or(|protocol| protocol.as_str() == Some("TCP"));
+    let key = if shares_network { "containerPort" } else { "hostPort" };
+    let listed = container.ports().iter().filter(is_tcp).filter_map(|port| port.get(key));
+    let probes =
+        ["livenessProbe", "readinessProbe", "startupProbe"].into_iter().filter(|_| shares_network);
+    let probed = probes.flat_map(|probe| {
+        ["httpGet", "tcpSocket", "grpc"].map(|how| container.node.at(&[probe, how, "port"]))
+    });
+    listed.chain(probed.flatten()).collect()
+}
