@@ -64,3 +64,11 @@ fn what_would_never_end_is_refused() {
         assert!(message.contains(said), "{text}\n{message}");
     }
 }
+
+#[test]
+fn values_that_helm_drops_without_a_word_get_a_warning() {
+    let folder = chart(&[("given.yaml", " a: 1\nb: 2\n"), ("templates/a.yaml", "# {{ .Values }}")]);
+    let run = towline().dir(&folder).words("template . -f given.yaml").run().exits(0);
+    assert!(run.stdout.contains("# map[a:1]"), "{}", run.stdout);
+    assert!(run.stderr.contains("given.yaml:2:1"), "{}", run.stderr);
+}

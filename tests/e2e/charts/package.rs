@@ -74,7 +74,7 @@ fn entries<T>(archive: &[u8], read: impl Fn(tar::Entry<'_, GzDecoder<&[u8]>>) ->
 #[ignore = "needs helm"]
 fn the_entries_are_those_of_helm_package() {
     let folder = awkward_chart();
-    for command in ["package", "package --version 2.0.0+build.1 --app-version 1.30"] {
+    for command in ["package", "package --plain-http --version 2.0.0+build.1 --app-version 1.30"] {
         let [helm, ours] = [Tool::HELM.cmd(), towline()].map(|program| {
             entries(&packaged(program.words(command), &folder), |entry| {
                 (

@@ -147,6 +147,7 @@ fn the_readers_give_helms_values_and_its_usual_messages() {
         "a: *b",
         "a: \"\\/\"",
         "1e3: 0o7",
+        " a: 1\nb: 2",
     ];
     assert_same_for_each(&yaml.map(Value::from), "list (fromYaml .) (fromYamlArray .) | toJson");
     let json = ["", "null", "1", "[1e6]", r#"{"a": {"b": null}}"#, "{", "{a}", "{} x"];

@@ -169,7 +169,8 @@ impl Object for KubeVersion {
         }
     }
 
-    fn display(&self) -> Option<Str> {
+    /// `String` is a method of the pointer, which an action finds and a function does not.
+    fn printed(&self) -> Option<Str> {
         Some(self.numbers().into())
     }
 

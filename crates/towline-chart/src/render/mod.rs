@@ -11,20 +11,24 @@ mod templates;
 mod tree;
 mod validate;
 
+use std::cell::RefCell;
+
 pub(crate) use imports::paths as import_paths;
 use loaded::Loaded;
 pub use options::RenderOptions;
 pub use output::{Document, Rendered};
 use towline_diagnostic::{Diagnostic, Result};
-use towline_template::Map;
+use towline_template::{Engine, Map, Options};
 pub(crate) use tree::Tree;
 
 use crate::values::json;
-use crate::{Chart, Values};
+use crate::{Chart, Values, functions};
 
 /// A chart that is ready to be rendered any number of times. No render changes what the next one gives.
 pub struct Renderer {
     root: Loaded,
+    /// Kept for the templates that it has parsed.
+    engine: RefCell<Engine>,
 }
 
 impl Renderer {
@@ -35,7 +39,9 @@ impl Renderer {
                 .with_help("it has no objects of its own; render a chart that depends on it"));
         }
         chart.check_dependencies()?;
-        Ok(Self { root: Loaded::new(chart)? })
+        let mut engine = Engine::new(Options::default());
+        functions::add_to(&mut engine);
+        Ok(Self { root: Loaded::new(chart)?, engine: RefCell::new(engine) })
     }
 
     pub fn render(&self, values: &Values, options: &RenderOptions) -> Result<Rendered> {
@@ -50,7 +56,7 @@ impl Renderer {
         if !options.skip_schema_validation {
             validate::check(&tree, &coalesced, values)?;
         }
-        let outputs = templates::render(&tree, coalesced, options)?;
+        let outputs = templates::render(&mut self.engine.borrow_mut(), &tree, coalesced, options)?;
         documents::sort_into(&mut rendered, &tree, outputs)?;
         Ok(rendered)
     }
@@ -66,5 +72,35 @@ impl Renderer {
         let coalesced = values.map.deep_copy();
         coalesce::Coalescer::new(coalesce::Nulls::Delete, warnings).chart(&tree, &coalesced)?;
         Ok((tree, coalesced))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::File;
+
+    #[test]
+    fn no_render_leaves_a_trace_in_the_next() {
+        let template = r#"# {{ .Values }} {{ include "sub" . }} {{ randAlpha 9 }}
+            {{- $_ := set .Values.map "changed" true }}"#;
+        let dependency = "dependencies: [{name: sub, version: 1.0.0, condition: sub.enabled}]";
+        let files = [
+            File::new("Chart.yaml", format!("name: top\nversion: 1.0.0\n{dependency}")),
+            File::new("values.yaml", "map: {a: 1}"),
+            File::new("templates/a.yaml", template),
+            File::new("charts/sub/Chart.yaml", "name: sub\nversion: 1.0.0"),
+            File::new("charts/sub/templates/_a.tpl", r#"{{ define "sub" }}{{ end }}"#),
+        ];
+        let renderer = Renderer::new(Chart::from_files("top", files).unwrap()).unwrap();
+        let render =
+            |values| renderer.render(&Values::from_json(&values), &RenderOptions::default());
+
+        let first = render(json!({})).unwrap();
+        let disabled = render(json!({"sub": {"enabled": false}})).unwrap_err();
+        assert!(disabled.message().contains("no template"), "{disabled}");
+        assert_eq!(render(json!({})).unwrap().manifests, first.manifests);
     }
 }

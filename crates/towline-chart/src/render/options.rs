@@ -45,14 +45,14 @@ impl Default for RenderOptions {
 impl RenderOptions {
     /// Names the release as `--name-template` does: by a template that has Sprig's functions and no values.
     pub fn set_release_name_from(&mut self, template: &str) -> Result<()> {
-        let mut engine = self.engine();
+        let mut engine = Engine::new(self.for_engine());
         engine.parse("--name-template", template.into())?;
         self.release_name = engine.render(b"--name-template", &Value::Nil)?.to_string();
         Ok(())
     }
 
-    pub(super) fn engine(&self) -> Engine {
-        Engine::new(Options { now: self.now, seed: self.seed, limits: self.limits })
+    pub(super) fn for_engine(&self) -> Options {
+        Options { now: self.now, seed: self.seed, limits: self.limits }
     }
 
     pub(super) fn check(&self, chart: &Metadata) -> Result<()> {

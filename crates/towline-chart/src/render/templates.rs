@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use towline_diagnostic::Result;
-use towline_template::{Map, Str, Value};
+use towline_template::{Engine, Map, Str, Value};
 
 use super::loaded::is_partial;
 use super::{RenderOptions, Tree};
@@ -23,6 +23,7 @@ type Templates<'a> = BTreeMap<Reverse<(usize, String)>, Template<'a>>;
 
 /// The output of each template, by its path.
 pub(super) fn render(
+    engine: &mut Engine,
     tree: &Tree<'_>,
     values: Map,
     options: &RenderOptions,
@@ -32,8 +33,7 @@ pub(super) fn render(
     let mut templates = Templates::new();
     collect(tree, tree.name, values, &shared, &mut templates);
 
-    let mut engine = options.engine();
-    functions::add_to(&mut engine);
+    engine.reset(options.for_engine());
     for (Reverse((_, path)), template) in &templates {
         engine.parse(path, template.source.clone())?;
     }

@@ -8,6 +8,7 @@ use std::error::Error;
 use boon::{CompileError, Compiler, SchemaIndex, Schemas, UrlLoader};
 use serde_json::Value;
 use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_template::go;
 pub use violation::{Step, Violation};
 
 /// The address that Helm gives the schema, against which a relative `$ref` is resolved.
@@ -24,12 +25,9 @@ impl Schema {
     pub fn compile(source: &Source) -> Result<Self> {
         let document: Value = parse(source)?;
         effort::check(source.name(), &document)?;
-        let (mut compiler, mut compiled) = (Compiler::new(), Schemas::new());
-        compiler.use_loader(Box::new(Offline));
-        let root = (compiler.add_resource(URL, document.clone()))
-            .and_then(|()| {
-                compile_from_below(&mut compiler, &mut compiled, &document, format!("{URL}#"))
-            })
+        // Patterns stay as written where they can, since messages quote them.
+        let (compiled, root) = compile(&document)
+            .or_else(|_| compile(&with_go_patterns(&document)))
             .map_err(|error| explain(source, &error))?;
         Ok(Self { document, compiled, root })
     }
@@ -43,13 +41,43 @@ impl Schema {
     }
 }
 
+fn compile(document: &Value) -> Result<(Schemas, SchemaIndex), Box<CompileError>> {
+    let (mut compiler, mut compiled) = (Compiler::new(), Schemas::new());
+    compiler.use_loader(Box::new(Offline));
+    compiler.add_resource(URL, document.clone())?;
+    let root = compile_from_below(&mut compiler, &mut compiled, document, format!("{URL}#"))?;
+    Ok((compiled, root))
+}
+
+/// Helm reads patterns in Go's syntax, which allows more than the validator's: `{{` for two braces, or `[\w-.]`.
+fn with_go_patterns(schema: &Value) -> Value {
+    let translate =
+        |pattern: &str| go::regex::translate(pattern).unwrap_or_else(|_| pattern.to_owned());
+    let entry = |key: &str, value: &Value| match (key, value) {
+        ("pattern", Value::String(pattern)) => translate(pattern).into(),
+        ("patternProperties", Value::Object(entries)) => entries
+            .iter()
+            .map(|(pattern, inner)| (translate(pattern), with_go_patterns(inner)))
+            .collect(),
+        ("const" | "enum", _) => value.clone(),
+        _ => with_go_patterns(value),
+    };
+    match schema {
+        Value::Object(entries) => {
+            entries.iter().map(|(key, value)| (key, entry(key, value))).collect()
+        }
+        Value::Array(items) => items.iter().map(with_go_patterns).collect(),
+        other => other.clone(),
+    }
+}
+
 /// The time of one call to the compiler is quadratic in the subschemas that are new to it.
 fn compile_from_below(
     compiler: &mut Compiler,
     compiled: &mut Schemas,
     schema: &Value,
     url: String,
-) -> Result<SchemaIndex, CompileError> {
+) -> Result<SchemaIndex, Box<CompileError>> {
     // Up to draft 7, what stands beside a reference does not count.
     let properties = schema["properties"].as_object().filter(|_| schema.get("$ref").is_none());
     for (key, inner) in properties.into_iter().flatten() {
@@ -58,7 +86,7 @@ fn compile_from_below(
             compile_from_below(compiler, compiled, inner, format!("{url}/properties/{key}"))?;
         }
     }
-    compiler.compile(&url, compiled)
+    Ok(compiler.compile(&url, compiled)?)
 }
 
 pub(crate) fn parse<T: serde::de::DeserializeOwned>(source: &Source) -> Result<T> {
@@ -144,6 +172,13 @@ mod tests {
             let error = compile(&json!({"$ref": "#/$defs/0", "$defs": chain})).err().unwrap();
             assert!(error.message().contains("limit"), "{error}");
         }
+    }
+
+    #[test]
+    fn a_pattern_in_gos_syntax_is_understood() {
+        let schema = compile(&json!({"items": {"pattern": r"^{{[\w-.]+}}$"}})).unwrap();
+        let violations = schema.validate(&json!(["{{a-b.c}}", "a"]));
+        assert_eq!(violations.iter().map(Violation::path_text).collect::<Vec<_>>(), ["[1]"]);
     }
 
     #[test]

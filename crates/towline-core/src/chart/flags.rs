@@ -125,3 +125,12 @@ pub(super) fn with_optional_value(arg: Arg) -> Arg {
         .hide_default_value(true)
         .hide_possible_values(true)
 }
+
+/// A flag of Helm's that is taken, so that scripts keep working, and has nothing to act on here.
+pub(super) fn ignored(name: &'static str) -> Arg {
+    Arg::new(name).long(name).hide(true).action(ArgAction::Append)
+}
+
+pub(super) fn ignored_switch(name: &'static str) -> Arg {
+    ignored(name).num_args(0..=1).require_equals(true)
+}

@@ -7,11 +7,12 @@ use sha2::{Digest, Sha256};
 use towline_chart::Chart;
 use towline_diagnostic::{Diagnostic, Result};
 
+use super::flags::{ignored, ignored_switch};
 use super::{load, packaging_warnings};
 use crate::{Access, Host, OutputFile, Response};
 
 #[derive(Clone, Debug, clap::Args)]
-#[command(args_override_self = true)]
+#[command(args = download_flags(), args_override_self = true)]
 pub struct PackageArgs {
     /// The folder of a chart, or of a Helm plugin
     #[arg(value_name = "CHART", required = true)]
@@ -25,6 +26,18 @@ pub struct PackageArgs {
     /// Replace the appVersion of Chart.yaml
     #[arg(long, value_name = "VERSION")]
     app_version: Option<String>,
+    /// Taken as Helm takes it, but nothing is downloaded: charts/ must hold the dependencies
+    #[arg(short = 'u', long)]
+    dependency_update: bool,
+}
+
+/// Helm uses these only to download dependencies.
+fn download_flags() -> impl Iterator<Item = clap::Arg> {
+    let switches = ["plain-http", "insecure-skip-tls-verify", "debug"].map(ignored_switch);
+    ["username", "password", "ca-file", "cert-file", "key-file"]
+        .map(ignored)
+        .into_iter()
+        .chain(switches)
 }
 
 impl PackageArgs {
@@ -43,6 +56,12 @@ impl PackageArgs {
             }
             let bytes = chart.to_archive(modified)?;
             response.diagnostics.extend(packaging_warnings(&chart)?);
+            if self.dependency_update && !chart.subcharts().is_empty() {
+                let message =
+                    format!("the dependencies of {} are packaged as they are", folder.display());
+                let help = "towline downloads none; `helm dependency update` does";
+                response.diagnostics.push(Diagnostic::warning(message).with_help(help));
+            }
             // Scripts cut the path out of Helm's line. Writing to a `String` cannot fail.
             let _ =
                 writeln!(report, "Successfully packaged chart and saved it to: {}", path.display());

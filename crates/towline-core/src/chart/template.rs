@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
 
-use clap::{Arg, ArgAction};
+use clap::Arg;
 use towline_chart::{RenderOptions, Rendered, Renderer};
 use towline_diagnostic::{Diagnostic, Result};
 
-use super::flags::with_optional_value;
+use super::flags::{ignored, ignored_switch, with_optional_value};
 use super::{ReleaseArgs, ValueArgs};
 use crate::{Access, Host, OutputFile, Response};
 
@@ -59,11 +59,9 @@ fn flags_without_effect() -> impl Iterator<Item = Arg> {
     const WITH_VALUE: &str = "burst-limit color colour content-cache description keyring kube-apiserver \
         kube-as-group kube-as-user kube-ca-file kube-context kube-tls-server-name kube-token kubeconfig qps \
         repository-cache repository-config timeout";
-    let flag = |name: &'static str| Arg::new(name).long(name).hide(true).action(ArgAction::Append);
-    let switch = move |name| flag(name).num_args(0..=1).require_equals(true);
-    (SWITCHES.split(' ').map(switch))
-        .chain(WITH_VALUE.split(' ').map(flag))
-        .chain([flag("labels").short('l'), switch("dry-run").value_parser(["client", "true"])])
+    let others =
+        [ignored("labels").short('l'), ignored_switch("dry-run").value_parser(["client", "true"])];
+    SWITCHES.split(' ').map(ignored_switch).chain(WITH_VALUE.split(' ').map(ignored)).chain(others)
 }
 
 impl TemplateArgs {
