@@ -15,11 +15,10 @@ use crate::{Access, Host, OutputFile, Response};
 #[derive(Clone, Debug, clap::Args)]
 #[command(mut_args = with_optional_value, args = flags_without_effect(), args_override_self = true)]
 pub struct TemplateArgs {
-    /// The release's name [default: release-name]
-    #[arg(value_name = "NAME")]
+    /// The release's name [default: release-name], and a chart's folder, a .tgz or an oci:// reference
+    #[arg(value_name = "[NAME] CHART")]
     first: String,
-    /// A chart's folder, a .tgz, or an oci:// reference
-    #[arg(value_name = "CHART")]
+    #[arg(hide = true)]
     second: Option<String>,
     #[command(flatten)]
     pub values: ValueArgs,

@@ -199,13 +199,16 @@ impl<'a> Cursor<'a> {
     #[cold]
     pub(super) fn syntax_error_at(&self, at: usize, cause: &str) -> Diagnostic {
         let place = self.source.place(at..at + 1);
-        let line = &self.source.text()[self.source.line_span(place.line())];
+        let [before, line] = [place.line() - 1, place.line()]
+            .map(|number| &self.source.text()[self.source.line_span(number)]);
         let help = if self.byte(at) == b'\t'
             || line[..line.len() - line.trim_start().len()].contains('\t')
         {
             "indent with spaces: YAML allows no tabs there"
-        } else if line.contains('\u{a0}') {
-            "this line holds a no-break space (U+00A0); use plain spaces"
+        } else if line.starts_with("```") {
+            "remove the fence, which was copied from Markdown"
+        } else if line.contains('\u{a0}') || before.contains('\u{a0}') {
+            "this line or the one before holds a no-break space (U+00A0); use plain spaces"
         } else {
             "check the indentation, quotes and brackets of this line and the one before"
         };
