@@ -9,6 +9,9 @@ use towline_yaml::helm::Dialect;
 use super::glob::Glob;
 use crate::functions::yaml;
 
+/// Compiling a pattern takes about as long as copying this much.
+const GLOB_BYTES: usize = 32 << 10;
+
 static FILES: MapType = MapType { name: "engine.files", element: Element::Bytes, methods: METHODS };
 
 const METHODS: &[Function] = &[
@@ -20,7 +23,10 @@ const METHODS: &[Function] = &[
     Function::new("GetBytes", &[Param::String], |_, args| {
         Ok(Value::bytes(named(args).unwrap_or_default()))
     }),
-    Function::new("Glob", &[Param::String], |_, args| Ok(glob(args).into())),
+    Function::new("Glob", &[Param::String], |engine, args| {
+        engine.reserve(GLOB_BYTES + 64 * args.map(0).len())?;
+        Ok(glob(args).into())
+    }),
     Function::new("Lines", &[Param::String], |_, args| lines(args).map(Value::from)),
 ];
 
@@ -50,9 +56,9 @@ fn glob(args: Args<'_>) -> Map {
 
 fn by_base_name(engine: &mut Engine, args: Args<'_>, encode: fn(&Str) -> Str) -> Result<Value> {
     let files = args.map(0).entries();
-    let entries = files.iter().filter_map(|(name, file)| {
-        Some((Str::from(&*go::path::base(name)), encode(content(file)?)))
-    });
+    let entries = files
+        .iter()
+        .filter_map(|(name, file)| Some((Str::from(go::path::base(name)), encode(content(file)?))));
     yaml::lenient(engine, &entries.collect::<Map>().into(), Dialect::Standard)
 }
 

@@ -7,6 +7,7 @@ use towline_diagnostic::{Diagnostic, Result};
 use towline_template::{Map, Str, Value};
 
 use super::Tree;
+use super::size::MAX_DEPTH;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Nulls {
@@ -95,7 +96,8 @@ impl<'a> Coalescer<'a> {
 
     /// Adds to `values` what only `defaults` has, without copying it.
     pub(super) fn fill(&mut self, values: &Map, defaults: &Map, nulls: Nulls) {
-        if values.is_same(defaults) {
+        // Imports can tie maps into loops, which the count of values then refuses.
+        if values.is_same(defaults) || self.path.len() > MAX_DEPTH {
             return;
         }
         for (key, default) in defaults.entries() {

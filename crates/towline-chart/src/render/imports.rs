@@ -2,19 +2,14 @@
 
 use serde_json::Value as Json;
 use towline_diagnostic::{Diagnostic, Result};
-use towline_template::{Map, Value};
+use towline_template::Map;
 
 use super::Tree;
 use super::coalesce::{Coalescer, Nulls};
+use super::size::Size;
 use crate::Dependency;
 use crate::objects::table;
 use crate::values::json;
-
-/// How deep imports may nest the defaults, which every later walk recurses into.
-const MAX_DEPTH: usize = 400;
-
-/// How many values a chart's defaults may hold. Each import can double them.
-const MAX_VALUES: usize = 2_000_000;
 
 /// Even a chart that imports nothing gets its subcharts' defaults into its own, which changes what a null deletes.
 pub(super) fn apply(tree: &mut Tree<'_>, warnings: &mut Vec<Diagnostic>) -> Result<()> {
@@ -65,21 +60,6 @@ pub(crate) fn paths(dependency: &Dependency) -> impl Iterator<Item = (String, St
 
 /// Imports share maps, so that one can even come to hold itself.
 fn check_size(tree: &Tree<'_>, maps: &[&Map]) -> Result<()> {
-    fn fits(value: &Value, depth: usize, count: &mut usize) -> bool {
-        *count += 1;
-        (depth <= MAX_DEPTH && *count <= MAX_VALUES)
-            && match value {
-                Value::Map(map) => map.borrow().values().all(|value| fits(value, depth + 1, count)),
-                Value::List(list) => list.iter().all(|value| fits(value, depth + 1, count)),
-                _ => true,
-            }
-    }
-    let mut count = 0;
-    if maps.iter().all(|map| fits(&Map::clone(map).into(), 0, &mut count)) {
-        return Ok(());
-    }
-    Err(Diagnostic::error(format!(
-        "the import-values of {} make more than {MAX_VALUES} values, or {MAX_DEPTH} levels of them",
-        tree.name
-    )))
+    let mut size = Size::default();
+    maps.iter().try_for_each(|map| size.add(tree.name, map))
 }

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use towline_diagnostic::Result;
 use towline_template::{Map, Str};
 
+use super::size::Size;
 use crate::{Chart, File, Metadata, Schema, Values, objects};
 
 pub(crate) struct Loaded {
@@ -21,20 +22,26 @@ pub(crate) struct Loaded {
 }
 
 impl Loaded {
-    pub(super) fn new(chart: Chart) -> Result<Self> {
-        let defaults = chart.values()?.as_ref().map(Values::from_yaml).transpose()?;
+    pub(super) fn new(chart: Chart, size: &mut Size) -> Result<Self> {
+        let defaults =
+            chart.values()?.as_ref().map(Values::from_yaml).transpose()?.unwrap_or_default();
+        size.add(&chart.metadata.name, &defaults.map)?;
         let files: Vec<_> = chart.files.into_iter().map(File::into_parts).collect();
         let is_library = chart.metadata.is_library();
         Ok(Self {
             metadata: chart.metadata,
-            defaults: defaults.unwrap_or_default(),
+            defaults,
             templates: (chart.templates.into_iter())
                 .filter(|file| !is_library || is_partial(&file.name))
                 .map(File::into_parts)
                 .collect(),
             crds: files.iter().filter(|(name, _)| is_crd(name)).cloned().collect(),
             files: objects::files(files),
-            subcharts: chart.subcharts.into_iter().map(Self::new).collect::<Result<_>>()?,
+            subcharts: chart
+                .subcharts
+                .into_iter()
+                .map(|chart| Self::new(chart, size))
+                .collect::<Result<_>>()?,
             origin: chart.origin,
             schema_file: chart.schema,
             schema: OnceCell::new(),

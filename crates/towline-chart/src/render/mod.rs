@@ -7,6 +7,7 @@ mod imports;
 mod loaded;
 mod options;
 mod output;
+mod size;
 mod templates;
 mod tree;
 mod validate;
@@ -41,7 +42,10 @@ impl Renderer {
         chart.check_dependencies()?;
         let mut engine = Engine::new(Options::default());
         functions::add_to(&mut engine);
-        Ok(Self { root: Loaded::new(chart)?, engine: RefCell::new(engine) })
+        Ok(Self {
+            root: Loaded::new(chart, &mut size::Size::default())?,
+            engine: RefCell::new(engine),
+        })
     }
 
     pub fn render(&self, values: &Values, options: &RenderOptions) -> Result<Rendered> {
@@ -81,6 +85,20 @@ mod tests {
 
     use super::*;
     use crate::File;
+
+    #[test]
+    fn aliases_of_aliases_are_refused_before_they_fill_the_memory() {
+        let aliases: Vec<_> = (0..10)
+            .map(|n| json!({"name": "c", "version": "1.0.0", "alias": format!("a{n}")}))
+            .collect();
+        let metadata =
+            json!({"name": "c", "version": "1.0.0", "dependencies": aliases}).to_string();
+        let files =
+            (0..9).map(|depth| File::new("charts/c/".repeat(depth) + "Chart.yaml", &*metadata));
+        let renderer = Renderer::new(Chart::from_files("c", files).unwrap()).unwrap();
+        let error = renderer.coalesced(&Values::default()).unwrap_err();
+        assert!(error.message().contains("limit"), "{error}");
+    }
 
     #[test]
     fn no_render_leaves_a_trace_in_the_next() {

@@ -5,12 +5,10 @@ use towline_template::semver::{Constraints, Version};
 use towline_template::{Map, Value};
 
 use super::coalesce::{Coalescer, Nulls};
+use super::size::Size;
 use super::{Loaded, imports};
 use crate::Dependency;
 use crate::objects::table;
-
-/// How many charts may take part. Aliases of aliases multiply a small archive.
-const MAX_CHARTS: usize = 10_000;
 
 /// A chart as one render sees it.
 pub(crate) struct Tree<'a> {
@@ -32,7 +30,7 @@ impl<'a> Tree<'a> {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self> {
         let mut tree = Self::new(root, &root.metadata.name);
-        tree.enable(values, "", &mut 0, warnings)?;
+        tree.enable(values, "", &mut Size::default(), warnings)?;
         imports::apply(&mut tree, warnings)?;
         Ok(tree)
     }
@@ -57,13 +55,13 @@ impl<'a> Tree<'a> {
         &mut self,
         values: &Map,
         prefix: &str,
-        count: &mut usize,
+        size: &mut Size,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<()> {
         if self.chart.metadata.dependencies.is_none() {
             return Ok(());
         }
-        self.apply_aliases(count)?;
+        self.apply_aliases(size)?;
         let values = self.copy_for_coalescing(values);
         Coalescer::new(Nulls::Delete, &mut Vec::new()).chart(self, &values)?;
 
@@ -75,12 +73,12 @@ impl<'a> Tree<'a> {
         self.dependencies = enabled;
         self.is_resolved = true;
         self.children.iter_mut().try_for_each(|child| {
-            child.enable(&values, &format!("{prefix}{}.", child.name), count, warnings)
+            child.enable(&values, &format!("{prefix}{}.", child.name), size, warnings)
         })
     }
 
     /// Subcharts that no dependency stands for come first, then one for each dependency.
-    fn apply_aliases(&mut self, count: &mut usize) -> Result<()> {
+    fn apply_aliases(&mut self, size: &mut Size) -> Result<()> {
         let stands_for = |dependency: &Dependency, chart: &Loaded| {
             chart.metadata.name == dependency.name
                 && satisfies(&chart.metadata.version, &dependency.version)
@@ -93,14 +91,8 @@ impl<'a> Tree<'a> {
                 self.chart.subcharts.iter().find(|chart| stands_for(dependency, chart))
             {
                 let child = Self::new(chart, dependency.local_name());
-                *count += child.size();
+                child.add_to(size)?;
                 self.children.push(child);
-            }
-            if *count > MAX_CHARTS {
-                return Err(Diagnostic::error(format!(
-                    "the dependencies add up to more than {MAX_CHARTS} charts"
-                ))
-                .with_help("use fewer aliases"));
             }
         }
         Ok(())
@@ -111,8 +103,9 @@ impl<'a> Tree<'a> {
         if self.is_resolved { dependency.local_name() } else { &dependency.name }
     }
 
-    fn size(&self) -> usize {
-        1 + self.children.iter().map(Self::size).sum::<usize>()
+    fn add_to(&self, size: &mut Size) -> Result<()> {
+        size.add(self.name, &self.defaults)?;
+        self.children.iter().try_for_each(|child| child.add_to(size))
     }
 
     /// Copies only what coalescing can change. Copying all, for each subchart of an umbrella, would be quadratic.
