@@ -52,14 +52,17 @@ fn is_section(value: &Value) -> bool {
     }
 }
 
-/// Without nulls, and with sections last.
+fn is_null(value: &Value) -> bool {
+    match value {
+        Value::List(list) => list.is_nil(),
+        Value::Map(map) => map.is_nil(),
+        other => other.is_nil(),
+    }
+}
+
+/// With sections last.
 fn entries(map: &Map) -> Vec<(Str, Value)> {
     let mut entries = map.entries();
-    entries.retain(|(_, value)| match value {
-        Value::List(list) => !list.is_nil(),
-        Value::Map(map) => !map.is_nil(),
-        other => !other.is_nil(),
-    });
     entries.sort_by_key(|(_, value)| is_section(value));
     entries
 }
@@ -73,6 +76,7 @@ fn table(output: &mut String, path: &[&str], map: &Map) -> Written {
         let name = key(&name);
         let inner = [path, &[&name]].concat();
         match &value {
+            _ if is_null(&value) => {}
             Value::Map(map) => {
                 let gap = if path.is_empty() && !output.is_empty() { "\n" } else { "" };
                 output.extend([gap, &indent, "[", &inner.join("."), "]\n"]);
@@ -118,9 +122,13 @@ fn inline(output: &mut String, value: &Value) -> Written {
         }
         Value::Map(map) => {
             output.push('{');
+            // A null is left out, but the comma before it is not.
             for (index, (name, value)) in entries(map).iter().enumerate() {
-                output.extend([separator(index), &key(name), " = "]);
-                inline(output, value)?;
+                if !is_null(value) {
+                    output.extend([&key(name), " = "]);
+                    inline(output, value)?;
+                    *output += separator(map.len() - 1 - index);
+                }
             }
             output.push('}');
         }
