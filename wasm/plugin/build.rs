@@ -1,4 +1,4 @@
-//! Sizes the module's stack.
+//! Tells the linker the size of the module's stack, and what to keep.
 
 /// Half as much again as the KRM function lets templates use, so that they are refused before it overflows.
 const STACK_BYTES: usize = 6 << 20;
@@ -7,5 +7,7 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     if std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "wasm32") {
         println!("cargo::rustc-link-arg=-zstack-size={STACK_BYTES}");
+        // `cargo xtask` orders the functions by these names, and then drops them.
+        println!("cargo::rustc-link-arg=--keep-section=name");
     }
 }

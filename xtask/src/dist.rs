@@ -4,6 +4,6 @@ use anyhow::Result;
 
 pub(crate) fn run() -> Result<()> {
     let dist = crate::target_folder().join("dist");
-    crate::plugin::dist(&dist)?;
+    crate::plugin::dist(&dist, &crate::release_binary()?)?;
     crate::site::dist(&dist)
 }

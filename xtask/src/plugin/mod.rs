@@ -1,5 +1,7 @@
 //! The Helm plugins, as folders and as archives, and the same module for a WASI runtime.
 
+mod compact;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -19,16 +21,15 @@ pub(crate) fn build() -> Result<PathBuf> {
 }
 
 /// Writes the plugin's share of a release.
-pub(crate) fn dist(dist: &Path) -> Result<()> {
+pub(crate) fn dist(dist: &Path, towline: &Path) -> Result<()> {
     lay_out(dist)?;
-    let folder = dist.join("helm-plugin");
-    let mut package = Command::new(crate::release_binary()?);
-    crate::run(package.current_dir(folder).arg("package").arg(PACKAGE).args(PARTS))
+    let mut package = Command::new(towline);
+    crate::run(package.current_dir(dist.join("helm-plugin")).args(["package", PACKAGE]).args(PARTS))
 }
 
 /// Makes `helm-plugin/`, with a folder for each plugin, and `wasi/`.
 fn lay_out(root: &Path) -> Result<()> {
-    let module = fs::read(crate::wasm::module("towline_plugin")?)?;
+    let module = compact::compact(&fs::read(crate::wasm::module("towline_plugin")?)?)?;
     let (plugins, wasi) = (root.join("helm-plugin"), root.join("wasi"));
     if plugins.exists() {
         fs::remove_dir_all(&plugins)?;
