@@ -8,6 +8,9 @@ if (isMainThread) {
   const worker = new Worker(new URL(import.meta.url), {
     argv: process.argv.slice(2),
     execArgv: ["--no-warnings"],
+    // Else Node would open these itself, and make them non-blocking.
+    stdout: true,
+    stderr: true,
     resourceLimits: { stackSizeMb: 64 },
   });
   worker.on("exit", (status) => (process.exitCode = status));

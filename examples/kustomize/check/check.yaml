@@ -4,5 +4,6 @@ metadata:
   name: tunnel
   annotations:
     config.kubernetes.io/function: "exec: {path: towline, args: [fn]}"
+    towline.dev/role: validator # needed in WebAssembly, which cannot read the kustomization
 spec:
   deny: warnings

@@ -6,7 +6,7 @@ use towline_core::function::chart_at;
 
 use crate::abi::extism;
 use crate::caller::Caller;
-use crate::command_line;
+use crate::command_line::{self, Outcome};
 
 /// The first argument when the command is run by the post-renderer's plugin.yaml.
 const FOR_HELM: &str = "--for-helm";
@@ -26,7 +26,8 @@ fn get(url: &str) {
     Caller::HelmGetter.begin();
     let response = chart_at(url);
     if response.failed() {
-        Caller::HelmGetter.deliver(response.into());
+        // Helm puts a long line about the plugin before it.
+        Caller::HelmGetter.abort(&format!("\n{}", Outcome::from(response).report.trim_end()));
     }
     extism::set_output(&json!({"data": BASE64_STANDARD.encode(response.output)}).to_string());
 }

@@ -2,11 +2,11 @@
 
 use percent_encoding::percent_decode_str;
 use towline_diagnostic::{Diagnostic, Result};
-use towline_konnectivity::Invalid;
 use towline_konnectivity::tunnel::Draft;
+use towline_konnectivity::{Invalid, Tunnel, agent};
 
 use crate::Response;
-use crate::tunnel::{DEFAULT_VERSION, Edition, Fleet, Overrides, build};
+use crate::tunnel::{DEFAULT_VERSION, Edition, Fleet, Overrides};
 
 const PREFIX: &str = "towline://tunnel/";
 const EXAMPLE: &str = "towline://tunnel/roma?kubernetesVersion=1.34&endpoint.host=10.0.0.1";
@@ -20,17 +20,17 @@ fn get(url: &str) -> Result<Response, Invalid> {
     let (path, query) = split(url)?;
     let path = decoded(path)?;
     let (name, version) = path.split_once(':').unwrap_or((&path, DEFAULT_VERSION));
-    let edition = Edition::new(version, 0)?;
+    // Refuses what `build --version` refuses.
+    Edition::new(version, 0)?;
     // A `+` stays one, as in v1.34.3+k0s.0.
     let set = query.split('&').filter(|pair| !pair.is_empty()).map(decoded);
     let overrides = Overrides { set: set.collect::<Result<_>>()?, name: None };
     let fleet = Fleet::new(overrides.apply(vec![Draft::blank(Some(name))?])?)?;
-    let (built, diagnostics) = fleet.process(0, |tunnel| build(tunnel, &edition));
-    Ok(Response {
-        reports_failure: built.is_none(),
-        diagnostics,
-        ..Response::output(built.map(|built| built.archive).unwrap_or_default())
-    })
+    // Unlike `build`, this does not render the chart as a trial: Helm is about to.
+    let pack = |tunnel: &Tunnel| Ok((agent::chart_of(tunnel, version)?.to_archive(0)?, Vec::new()));
+    let (archive, diagnostics) = fleet.process(0, pack);
+    let reports_failure = archive.is_none();
+    Ok(Response { reports_failure, diagnostics, ..Response::output(archive.unwrap_or_default()) })
 }
 
 /// The last part of the path, and the query.

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::path::Path;
 use std::time::Duration;
 
-use towline_diagnostic::{Diagnostic, Result, Severity};
+use towline_diagnostic::{Diagnostic, Result, Severity, Source};
 use towline_manifest::Manifests;
 
 use crate::inspect::check::Policy;
@@ -118,7 +118,12 @@ impl Release<'_> {
 impl Host for Release<'_> {
     fn read(&self, path: &Path, limit: u64) -> Result<Vec<u8>> {
         let bytes = self.host.read(path, limit)?;
-        Ok(if input::is_stdin(path) { self.manifests.get_or_init(|| bytes).clone() } else { bytes })
+        if !input::is_stdin(path) {
+            return Ok(bytes);
+        }
+        // As UTF-8, like all that is added to them.
+        let source = Source::decode(input::name(path), bytes)?;
+        Ok(self.manifests.get_or_init(|| source.text().into()).clone())
     }
 
     fn kind(&self, path: &Path) -> Option<EntryKind> {

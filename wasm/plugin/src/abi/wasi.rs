@@ -57,7 +57,7 @@ fn checked(errno: u32) -> io::Result<()> {
     const BROKEN_PIPE: u32 = 64;
     match errno {
         SUCCESS => Ok(()),
-        // Node makes its pipes non-blocking. Callers repeat what was interrupted.
+        // A pipe may be non-blocking. Callers repeat what was interrupted.
         TRY_AGAIN | INTERRUPTED => Err(io::ErrorKind::Interrupted.into()),
         BROKEN_PIPE => Err(io::ErrorKind::BrokenPipe.into()),
         _ => Err(io::Error::other(format!("WASI error {errno}"))),

@@ -126,22 +126,25 @@ fn a_finding_is_a_result_that_names_object_field_and_file() {
 }
 
 #[test]
-fn under_kustomize_a_check_prints_its_items_only_as_a_transformer() {
+fn under_kustomize_a_check_prints_its_items_only_as_a_transformer_and_warns_if_it_has_to_guess() {
     let item = "- {kind: A, metadata: {name: a, annotations: {kustomize.config.k8s.io/id: a}}}\n";
-    let prints = |kustomization: &str, input: &str| {
-        let host = MemoryHost::default().with_file("c.yaml", "kind: Check\nmetadata: {name: c}");
-        !run_on(host.with_file("kustomization.yaml", kustomization), input).output.is_empty()
-    };
     let input = list(item, "Check", "{}");
-    assert!(!prints("", &input));
-    assert!(!prints("validators: [c.yaml]\ntransformers: [other.yaml]", &input));
-    assert!(prints("validators: [other.yaml]\ntransformers: [c.yaml]", &input));
-    assert!(prints("transformers: [folder]", &input));
-    assert!(prints(
-        "",
-        &input.replace("{name: c}", "{annotations: {towline.dev/role: transformer}}")
-    ));
-    assert!(prints("validators: [c.yaml]", &list(DAEMON_SET, "Check", "{}")));
+    let annotated = input.replace("{name: c}", "{annotations: {towline.dev/role: transformer}}");
+    for (kustomization, input, prints, warns) in [
+        ("", &input, false, true),
+        ("validators: [folder]\ntransformers: [other.yaml]", &input, false, true),
+        ("validators: [c.yaml]\ntransformers: [other.yaml]", &input, false, false),
+        ("validators: [folder]", &input, false, false),
+        ("validators: [other.yaml]\ntransformers: [c.yaml]", &input, true, false),
+        ("transformers: [folder]", &input, true, false),
+        ("", &annotated, true, false),
+        ("validators: [c.yaml]", &list(DAEMON_SET, "Check", "{}"), true, false),
+    ] {
+        let host = MemoryHost::default().with_file("c.yaml", "kind: Check\nmetadata: {name: c}");
+        let response = run_on(host.with_file("kustomization.yaml", kustomization), input);
+        let seen = (!response.output.is_empty(), !response.diagnostics.is_empty());
+        assert_eq!(seen, (prints, warns), "{kustomization}");
+    }
 }
 
 #[test]
