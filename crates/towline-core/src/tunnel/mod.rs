@@ -11,7 +11,7 @@ mod verify;
 
 pub use args::{OneTunnel, Overrides, Tunnels};
 pub use build::{Built, DEFAULT_VERSION, Edition, LAYOUT_FOLDER, build};
-pub use fleet::Fleet;
+pub use fleet::{Fleet, Outcome};
 pub use render::{Part, agent_manifests, manifests, server_manifests};
 pub use summary::{Published, Summary};
 use towline_diagnostic::Result;
