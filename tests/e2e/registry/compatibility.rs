@@ -1,0 +1,77 @@
+//! Files that the first release wrote. They are never made anew: every later release must open them.
+
+use towline_testkit::{Folder, repository};
+
+use super::cargo::{pack, unpack};
+use super::quirky::Quirky;
+use super::{assert_holds, towline};
+
+fn released() -> Folder {
+    let folder = Folder::new();
+    for name in ["app.tar", "app.images.lock", "signer.pub"] {
+        let path = repository().join("tests/e2e/registry/version-1").join(name);
+        folder.write(name, std::fs::read(path).unwrap());
+    }
+    folder
+}
+
+#[test]
+fn a_bundle_of_version_1_verifies_and_pushes() {
+    let (folder, mirror) = (released(), Quirky::start());
+    assert_holds(
+        &towline(&folder, "verify app.tar --key signer.pub --format json").ok(),
+        &["sigstore", "legacy"],
+    );
+    towline(
+        &folder,
+        &format!("push app.tar oci://{} --plain-http --values-out v.yaml", mirror.host),
+    )
+    .ok();
+    let images =
+        towline(&folder, &format!("images -q oci://{}/app --plain-http -f v.yaml", mirror.host));
+    assert_eq!(images.ok(), format!("{}/team/web:1\n", mirror.host));
+}
+
+#[test]
+fn a_lock_file_of_version_1_still_pins_its_bundle() {
+    let (folder, registry) = (released(), Quirky::start());
+    let host = &registry.host;
+    towline(&folder, &format!("push app.tar oci://{host} --plain-http --values-out v.yaml")).ok();
+    let pinned = registry.state().tags.remove("team/web:1").unwrap();
+    let lock = folder.read("app.images.lock");
+    let source =
+        lock.split_once("- reference: ").unwrap().1.split_once('/').unwrap().0.trim_matches('"');
+    folder.write("app.images.lock", lock.replace(source, host));
+
+    towline(
+        &folder,
+        &format!("bundle oci://{host}/app -f v.yaml -o again.tar --locked --plain-http"),
+    )
+    .ok();
+    assert_holds(&towline(&folder, "images again.tar").ok(), &[&pinned]);
+}
+
+#[test]
+fn a_bundle_of_a_later_version_asks_for_a_newer_towline() {
+    let folder = released();
+    let mut files = unpack(&std::fs::read(folder.join("app.tar")).unwrap());
+    let [now, later] =
+        ["1", "2"].map(|version| format!("\"dev.towline.bundle.version\":\"{version}\""));
+    let root = files
+        .values()
+        .map(|bytes| String::from_utf8_lossy(bytes).into_owned())
+        .find(|text| text.contains(&now))
+        .unwrap();
+    let changed = root.replace(&now, &later);
+    let [old, new] = [&root, &changed].map(|text| super::cargo::digest(text.as_bytes()));
+    let index = String::from_utf8_lossy(&files["index.json"]).replace(&old, &new);
+    files.extend([
+        ("index.json".into(), index.into()),
+        (format!("blobs/{}", new.replace(':', "/")), changed.into()),
+    ]);
+    folder.write("app.tar", pack(&files));
+    assert_holds(
+        &towline(&folder, "images app.tar").refused(),
+        &["bundle of version 2", "newer towline"],
+    );
+}

@@ -1,0 +1,137 @@
+//! Replies that are late, short, wrong or missing.
+
+use std::fs;
+
+use super::assert_holds;
+use super::bundles::Bundled;
+use super::cargo::{LAYER_BYTES, digest, layer};
+use super::quirky::{BASIC, Fault, PASSWORD, Quirks, Quirky};
+
+const ALWAYS: usize = usize::MAX;
+
+/// The requests for one layer of the image `web`.
+fn one_layer() -> String {
+    format!("GET /blobs/{}", digest(&layer("web arm64")))
+}
+
+#[test]
+fn a_download_survives_faults_that_pass() {
+    let bundled = Bundled::new();
+    let good = fs::read(bundled.folder.join("app.tar")).unwrap();
+    for (requests, fault, times) in [
+        ("GET /manifests/1", Fault::Status(429, Some(0)), 2),
+        ("GET /manifests/1", Fault::CutOff(10), 1),
+        ("GET /referrers/", Fault::Drop, 1),
+        (&one_layer(), Fault::Status(503, None), 1),
+        (&one_layer(), Fault::Stall, 1),
+        (&one_layer(), Fault::StallInBody, 1),
+    ] {
+        bundled.source.strike(requests, fault, times);
+        bundled.bundle("-o again.tar --registry-timeout 1").ok();
+        assert!(fs::read(bundled.folder.join("again.tar")).unwrap() == good, "after {fault:?}");
+    }
+}
+
+#[test]
+fn a_download_goes_on_from_where_it_was_cut_off() {
+    let bundled = Bundled::new();
+    for ignores_ranges in [false, true] {
+        bundled.source.state().quirks.ignores_ranges = ignores_ranges;
+        bundled.source.strike(&one_layer(), Fault::CutOff(1000), 1);
+        bundled.bundle("-o again.tar").ok();
+        let last = bundled.source.seen(&one_layer()).pop().unwrap();
+        assert_eq!(last.header("range"), format!("bytes=1000-{}", LAYER_BYTES - 1));
+    }
+}
+
+#[test]
+fn a_fault_that_lasts_is_reported_and_leaves_the_earlier_bundle_whole() {
+    let bundled = Bundled::new();
+    let files =
+        || ["app.tar", "app.images.lock"].map(|name| fs::read(bundled.folder.join(name)).unwrap());
+    let before = files();
+    for (requests, fault, told) in [
+        ("GET /manifests/1", Fault::Corrupt, &["web:1 is corrupt"][..]),
+        ("GET /manifests/sha256:", Fault::Corrupt, &["is corrupt"]),
+        ("GET /manifests/1", Fault::Status(429, Some(3600)), &["429", "asks to wait 3600 s"]),
+        (&one_layer(), Fault::Corrupt, &["/team/web is corrupt", "app.tar.partial"]),
+        (&one_layer(), Fault::CutOff(1), &["gave up after 2 attempts"]),
+        (&one_layer(), Fault::Drop, &["GET http://127.0.0.1", "gave up after 2 attempts"]),
+        (&one_layer(), Fault::Status(502, None), &["502 Bad Gateway", "gave up after 2 attempts"]),
+        (&one_layer(), Fault::StallInBody, &["timed out", "--registry-timeout"]),
+    ] {
+        bundled.source.strike(requests, fault, ALWAYS);
+        assert_holds(
+            &bundled.bundle("-o app.tar --registry-retries 1 --registry-timeout 1").refused(),
+            told,
+        );
+        assert!(files() == before, "after {fault:?}");
+    }
+}
+
+#[test]
+fn an_interrupted_bundle_resumes_and_has_the_same_bytes() {
+    let bundled = Bundled::new();
+    let last_and_smallest = "GET /blobs/sha256:44136fa355b3678a";
+    bundled.source.strike(last_and_smallest, Fault::Status(404, None), 1);
+    bundled.bundle("-o again.tar").refused();
+    assert!(!bundled.folder.join("again.tar").exists());
+
+    bundled.source.state().log.clear();
+    bundled.bundle("-o again.tar").ok();
+    assert_eq!(bundled.source.seen("GET /blobs/").len(), 1);
+    let files = bundled.folder.snapshot();
+    assert!(files["again.tar"] == files["app.tar"] && !files.contains_key("again.tar.partial"));
+}
+
+#[test]
+fn an_upload_survives_faults_that_pass() {
+    let bundled = Bundled::new();
+    for (requests, fault) in [
+        ("POST /uploads/", Fault::Status(500, None)),
+        ("PUT /sessions/", Fault::Status(429, Some(1))),
+        ("PUT /sessions/", Fault::Drop),
+        ("PUT /sessions/", Fault::Stall),
+        ("PUT /manifests/", Fault::Drop),
+    ] {
+        let mirror = Quirky::start();
+        mirror.strike(requests, fault, 1);
+        bundled.push(&mirror, "--registry-timeout 1").ok();
+        assert_eq!(mirror.state().tags.len(), 4, "after {fault:?}");
+    }
+}
+
+#[test]
+fn an_interrupted_push_has_written_no_tag_and_resumes() {
+    let (bundled, mirror) = (Bundled::new(), Quirky::start());
+    mirror.strike("PUT /db/manifests/sha256:", Fault::Status(500, None), ALWAYS);
+    bundled.push(&mirror, "--registry-retries 0 --values-out values.yaml").refused();
+    assert_eq!(mirror.state().tags.len(), 0);
+    assert!(!bundled.folder.join("values.yaml").exists());
+
+    mirror.strike("PUT /", Fault::Drop, 0);
+    mirror.state().log.clear();
+    bundled.push(&mirror, "").ok();
+    assert_eq!(mirror.seen("POST /uploads/").len(), 0);
+}
+
+#[test]
+fn an_error_says_which_credential_was_used_and_shows_no_secret() {
+    let bundled = Bundled::new();
+    for (requests, separate_storage) in
+        [("GET /token", false), ("POST /uploads/", false), ("PUT /sessions/", true)]
+    {
+        let mirror = Quirky::with(Quirks { tokens: true, separate_storage, ..Quirks::default() });
+        mirror.strike(requests, Fault::Status(429, None), ALWAYS);
+        let error = bundled
+            .push(&mirror, &format!("--registry-retries 0 --username pilot --password {PASSWORD}"))
+            .refused();
+        assert_holds(
+            &error,
+            &["429", "TOOMANYREQUESTS", "the password of `pilot` from the command line"],
+        );
+        for secret in [PASSWORD, BASIC, "secret-", "hush"] {
+            assert!(!error.contains(secret), "{error}");
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! TLS, and finding credentials.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+use towline_testkit::{Folder, Registry, RegistryOptions, Tool};
+
+use super::cargo::{Image, write_chart};
+use super::quirky::{BASIC, IDENTITY_TOKEN, PASSWORD, Quirks, Quirky};
+use super::{assert_holds, towline};
+
+#[test]
+#[ignore = "needs helm, registry"]
+fn a_registry_with_tls_and_a_password_takes_flags_and_helms_login() {
+    let (folder, registry) =
+        (Folder::new(), Registry::with(RegistryOptions { tls: true, password: true }));
+    write_chart(&folder, "1.0.0", &[]);
+    fs::copy(registry.ca_file(), folder.join("ca.crt")).unwrap();
+    let push = |flags: &str| towline(&folder, &format!("push app {} {flags}", registry.url("c")));
+    let login = format!("--username {} --password {}", Registry::USERNAME, Registry::PASSWORD);
+
+    assert_holds(&push(&login).refused(), &["certificate", "--ca-file"]);
+    assert_holds(&push("--plain-http").refused(), &["leave out --plain-http"]);
+    assert_holds(&push("--ca-file ca.crt").refused(), &["401", "no credentials were used"]);
+    let wrong = push("--ca-file ca.crt --username pilot --password hunter2").refused();
+    assert_holds(&wrong, &["UNAUTHORIZED", "the password of `pilot` from the command line"]);
+    assert!(!wrong.contains("hunter2"));
+
+    push(&format!("--ca-file ca.crt {login}")).ok();
+    let typed = format!("{}\r\n", Registry::PASSWORD);
+    push("--insecure-skip-tls-verify --username pilot --password-stdin").stdin(typed).ok();
+
+    let home = folder.join("helm");
+    let helm = Tool::HELM.cmd().dir(&folder).env("HELM_CONFIG_HOME", &home);
+    helm.words(&format!("registry login {} --ca-file ca.crt {login}", registry.host())).ok();
+    towline(&folder, &format!("pull {} --ca-file ca.crt", registry.url("c/app")))
+        .env("HELM_CONFIG_HOME", &home)
+        .ok();
+}
+
+#[test]
+#[ignore = "needs registry"]
+fn a_registry_without_tls_is_recognised_and_may_have_a_password_too() {
+    let (folder, registry) =
+        (Folder::new(), Registry::with(RegistryOptions { tls: false, password: true }));
+    write_chart(&folder, "1.0.0", &[]);
+    let push = format!(
+        "push app {} --username pilot --password {}",
+        registry.url("c"),
+        Registry::PASSWORD
+    );
+    assert_holds(&towline(&folder, &push).refused(), &["add --plain-http"]);
+    towline(&folder, &push).arg("--plain-http").ok();
+}
+
+#[test]
+fn credentials_are_taken_in_helms_order() {
+    let (folder, registry) =
+        (Folder::new(), Quirky::with(Quirks { tokens: true, ..Quirks::default() }));
+    write_chart(&folder, "1.0.0", &[]);
+    let good = json!({"Username": "pilot", "Secret": PASSWORD});
+    for (name, script) in [
+        ("good", format!("echo '{good}'")),
+        ("empty", "echo credentials not found in keychain; exit 1".into()),
+    ] {
+        let helper = folder.write(
+            format!("bin/docker-credential-{name}"),
+            format!("#!/bin/sh\nread -r host\n{script}\n"),
+        );
+        fs::set_permissions(helper, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let host = &registry.host;
+    let push = |helm: &serde_json::Value, docker: &serde_json::Value| {
+        folder.write("docker/config.json", docker.to_string());
+        towline(&folder, &format!("push app oci://{host} --plain-http"))
+            .env("HELM_REGISTRY_CONFIG", folder.write("helm.json", format!("\u{feff}{helm}")))
+            .env("DOCKER_CONFIG", folder.join("docker"))
+            .env("PATH", folder.join("bin"))
+    };
+    let right = json!({"auths": {format!("https://{host}/v1/"): {"auth": BASIC}}});
+    let wrong = json!({"auths": {host: {"username": "other", "password": "wrong", "auth": ""}}});
+
+    push(&right, &wrong).ok();
+    push(&json!({"auths": {host: {}, "elsewhere": {"auth": "eDp5"}}}), &right).ok();
+    assert_holds(
+        &push(&wrong, &right).refused(),
+        &["the password of `other` from auths in", "helm.json"],
+    );
+    push(&wrong, &wrong).words(&format!("--username pilot --password {PASSWORD}")).ok();
+    for first in [
+        json!({"credHelpers": {host: "good"}, "credsStore": "missing"}),
+        json!({"credsStore": "good", "auths": wrong["auths"]}),
+        json!({"credsStore": "empty", "auths": right["auths"]}),
+        json!({"auths": {host: {"identitytoken": IDENTITY_TOKEN, "auth": "eDo="}}}),
+    ] {
+        push(&first, &wrong).ok();
+    }
+    assert_holds(
+        &push(&json!({"credsStore": "missing"}), &right).refused(),
+        &["credsStore in", "cannot be run"],
+    );
+}
+
+#[test]
+fn a_password_on_the_command_line_reaches_only_the_registry_that_it_is_for() {
+    let [ours, theirs] =
+        [(); 2].map(|()| Quirky::with(Quirks { tokens: true, ..Quirks::default() }));
+    let folder = Folder::new();
+    write_chart(
+        &folder,
+        "1.0.0",
+        &[ours.insert("a:1", &Image::new("a")), theirs.insert("b:1", &Image::new("b"))],
+    );
+    let bundle =
+        format!("bundle app -o app.tar --plain-http --username pilot --password {PASSWORD}");
+
+    assert_holds(&towline(&folder, &bundle).refused(), &["--login-host"]);
+    let error = towline(&folder, &bundle).args(["--login-host", &ours.host]).refused();
+    assert_holds(&error, &[&theirs.host, "no credentials were used"]);
+    assert!(theirs.state().log.iter().all(|request| request.header("authorization").is_empty()));
+    towline(&folder, &bundle).args(["--skip-image", &format!("{}/b", theirs.host)]).ok();
+}

@@ -1,0 +1,97 @@
+//! `serve`, as Helm, oras and crane see it.
+
+use std::fs;
+
+use towline_testkit::{Folder, Tool, repository};
+
+use super::cargo::{digest, write_chart};
+use super::{assert_holds, digest_in, serve, towline};
+
+#[test]
+#[ignore = "needs helm, helm3, oras, crane"]
+fn helm_oras_and_crane_read_a_served_chart_and_cannot_write() {
+    let folder = Folder::new();
+    write_chart(&folder, "1.0.0+b1", &["busybox".into()]);
+    let (_server, host) = serve(&folder, "app");
+    for helm in [Tool::HELM, Tool::HELM3] {
+        assert_holds(
+            &helm.cmd().words(&format!("template oci://{host}/app --plain-http")).ok(),
+            &["image: busybox"],
+        );
+    }
+    let oras = |words: &str| Tool::ORAS.cmd().dir(&folder).words(&words.replace("HOST", &host));
+    assert_eq!(oras("repo ls --plain-http HOST").ok(), "app\n");
+    assert_eq!(oras("repo tags --plain-http HOST/app").ok(), "1.0.0_b1\n");
+    oras("cp --from-plain-http --to-oci-layout HOST/app:1.0.0_b1 copy:1.0.0_b1").ok();
+    assert_holds(&oras("tag --plain-http HOST/app:1.0.0_b1 other").refused(), &["read-only"]);
+
+    // oras names a chart in a layout by its tag alone.
+    let (_second, copy) = serve(&folder, "copy");
+    let [original, copied] = [&host, &copy]
+        .map(|host| Tool::CRANE.cmd().words(&format!("digest {host}/app:1.0.0_b1")).ok());
+    assert_eq!(original, copied);
+    assert_holds(
+        &Tool::CRANE.cmd().words(&format!("manifest {host}/other:1")).refused(),
+        &["NAME_UNKNOWN", "app"],
+    );
+}
+
+#[test]
+fn a_build_is_served_as_it_is_now() {
+    let folder = Folder::new();
+    let build = |version: &str| {
+        towline(&folder, &format!("build --version {version}"))
+            .arg(repository().join("examples/hosted.yaml"))
+            .ok()
+    };
+    build("1.0.0");
+    let (_server, host) = serve(&folder, "dist");
+    let pull = || towline(&folder, &format!("pull oci://{host}/konnectivity-roma --plain-http"));
+    assert_holds(&pull().ok(), &["konnectivity-roma:1.0.0"]);
+
+    let built = build("1.1.0");
+    assert_holds(&built, &[&digest_in(&pull().ok())]);
+    let name = "konnectivity-roma-1.1.0.tgz";
+    assert_eq!(
+        fs::read(folder.join(name)).unwrap(),
+        fs::read(folder.join("dist").join(name)).unwrap()
+    );
+}
+
+#[test]
+fn a_blob_that_is_damaged_or_leads_out_of_the_layout_is_never_served_whole() {
+    let folder = Folder::new();
+    towline(&folder, "build").arg(repository().join("examples/hosted.yaml")).ok();
+    let archive = folder.join("dist/konnectivity-roma-0.1.0.tgz");
+    let mut bytes = fs::read(&archive).unwrap();
+    let blob = folder.join("dist/oci/blobs").join(digest(&bytes).replace(':', "/"));
+    let (server, host) = serve(&folder, "dist");
+    let pull = || {
+        towline(
+            &folder,
+            &format!("pull oci://{host}/konnectivity-roma --plain-http --registry-retries 0"),
+        )
+    };
+
+    bytes[100] ^= 1;
+    fs::write(&blob, bytes).unwrap();
+    pull().refused();
+    assert_holds(&server.log(), &["is corrupt"]);
+
+    fs::remove_file(&blob).unwrap();
+    std::os::unix::fs::symlink(&archive, &blob).unwrap();
+    assert_holds(&pull().refused(), &["not a regular file"]);
+}
+
+#[test]
+fn a_port_in_use_is_named() {
+    let folder = Folder::new();
+    write_chart(&folder, "1.0.0", &[]);
+    towline(&folder, "package app").ok();
+    let (_server, host) = serve(&folder, "app-1.0.0.tgz");
+    let address = host.replace("localhost", "127.0.0.1");
+    assert_holds(
+        &towline(&folder, &format!("serve app --listen {address}")).refused(),
+        &[&address, "--listen"],
+    );
+}
