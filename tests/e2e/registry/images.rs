@@ -131,6 +131,12 @@ fn values_move_what_they_reach_and_relocate_moves_the_rest() {
         &[&format!("note: {}/worker:3\n", source.host), &format!("towline relocate oci://{m}")],
     );
     let values = folder.read("v.yaml");
+    for source in ["shop", "shop.tar"] {
+        assert_eq!(
+            towline(&folder, &format!("images {source} --values-for oci://{m}")).ok(),
+            values
+        );
+    }
     assert_eq!(
         values
             .lines()

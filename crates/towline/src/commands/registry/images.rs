@@ -3,14 +3,14 @@
 use serde_json::json;
 use towline_core::Response;
 use towline_diagnostic::Result;
-use towline_images::{Inventory, Sighting};
+use towline_images::{Inventory, Prefix, Relocation, Sighting};
 use towline_oci::Layout;
-use towline_oci::bundle::Bundle;
+use towline_oci::bundle::{Bundle, Contents};
 
-use super::RegistryArgs;
 use super::cargo::Cargo;
 use super::report::ReportArgs;
 use super::source::SourceArgs;
+use super::{RegistryArgs, mirror};
 
 /// List the images of a chart, a Tunnel or a bundle, and where each was found
 #[derive(clap::Args)]
@@ -24,6 +24,9 @@ pub(crate) struct Args {
     /// Print only the images, one on each line
     #[arg(short, long, conflicts_with = "format")]
     quiet: bool,
+    /// Print the values that point the chart at this mirror, in place of the list
+    #[arg(long, value_name = "oci://PREFIX", conflicts_with_all = ["format", "quiet"])]
+    values_for: Option<String>,
     #[command(flatten)]
     report: ReportArgs,
     #[command(flatten)]
@@ -42,6 +45,9 @@ impl Args {
             Ok(source) => source,
             Err(invalid) => return Ok(invalid.into()),
         };
+        if let Some(url) = &self.values_for {
+            return values_for(url, &self.source.survey(&source, |survey| survey.relocation())?);
+        }
         let inventory = self.source.survey(&source, |survey| Ok(survey.inventory))?;
         let report = json!({"images": inventory.images().collect::<Vec<_>>()});
         let response = self.report.respond(self.text(&inventory), &report);
@@ -58,7 +64,10 @@ impl Args {
     }
 
     fn of_bundle(&self, layout: &Layout) -> Result<Response> {
-        let images = Bundle::required(layout)?.contents.images;
+        let Contents { images, relocation, .. } = Bundle::required(layout)?.contents;
+        if let Some(url) = &self.values_for {
+            return values_for(url, &relocation);
+        }
         let lines = images.iter().map(|image| match self.quiet {
             true => format!("{}\n", image.reference),
             false => format!("{}\n  {}\n", image.reference, image.digest),
@@ -67,6 +76,14 @@ impl Args {
             images.iter().map(|image| json!({"image": image.reference, "digest": image.digest}));
         Ok(self.report.respond(lines.collect(), &json!({"images": entries.collect::<Vec<_>>()})))
     }
+}
+
+fn values_for(url: &str, relocation: &Relocation) -> Result<Response> {
+    let diagnostics = mirror::unreached(relocation, url).into_iter().collect();
+    Ok(Response {
+        diagnostics,
+        ..Response::output(mirror::values(relocation, &Prefix::parse(url)?)?)
+    })
 }
 
 fn line(sighting: &Sighting) -> String {

@@ -14,6 +14,10 @@ pub(super) fn values_file(
     relocation: &Relocation,
     prefix: &Prefix,
 ) -> Result<OutputFile> {
+    Ok(ordinary_file(path.to_owned(), values(relocation, prefix)?.into()))
+}
+
+pub(super) fn values(relocation: &Relocation, prefix: &Prefix) -> Result<String> {
     prefix.check_for_images()?;
     let mut text = format!(
         "# Points the chart's images at {prefix}. Give it to Helm after your own values.\n"
@@ -21,8 +25,7 @@ pub(super) fn values_file(
     for switch in relocation.switches() {
         text += &format!("# The chart refuses images from elsewhere unless {switch} is true.\n");
     }
-    text += &towline_yaml::to_string(&relocation.values(prefix))?;
-    Ok(ordinary_file(path.to_owned(), text.into()))
+    Ok(text + &towline_yaml::to_string(&relocation.values(prefix))?)
 }
 
 pub(super) fn only_for_bundles(path: &Path) -> Diagnostic {
