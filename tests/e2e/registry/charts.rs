@@ -83,7 +83,7 @@ fn the_digest_follows_source_date_epoch_and_nothing_else() {
             &format!("push app-1.0.0.tgz oci://{}/{prefix} --plain-http", registry.host),
         )
     };
-    let golden = "GOLDEN";
+    let golden = "sha256:c10ddca885b96671390486d284b1649d816a4201ed449163a29da8a8b2e2fef7";
     assert_eq!(digest_in(&push("a").ok()), golden);
     assert_ne!(digest_in(&push("b").env("SOURCE_DATE_EPOCH", "1700000000").ok()), golden);
     let manifest =

@@ -58,10 +58,10 @@ fn shop(host: &str) -> Folder {
         ("templates/all.yaml", OBJECTS),
         ("templates/NOTES.txt", NOTES),
         ("charts/db/Chart.yaml", "apiVersion: v2\nname: db\nversion: 1.0.0"),
-        ("charts/db/values.yaml", "repository: HOST/db"),
+        ("charts/db/values.yaml", "repository: ~"),
         (
             "charts/db/templates/db.yaml",
-            "{apiVersion: x/v1, kind: Cluster, metadata: {name: db}, spec: {imageName: '{{ .Values.repository }}:4'}}",
+            "{apiVersion: x/v1, kind: Cluster, metadata: {name: db}, spec: {imageName: '{{ .Values.repository | default `HOST/db` }}:4'}}",
         ),
         (
             "charts/off/Chart.yaml",

@@ -1,10 +1,13 @@
 //! TLS, and finding credentials.
 
 use std::fs;
+use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
-use towline_testkit::{Folder, Registry, RegistryOptions, Tool};
+use towline_testkit::{
+    Authority, Daemon, Folder, Registry, RegistryOptions, Tool, Usage, free_port,
+};
 
 use super::cargo::{Image, write_chart};
 use super::quirky::{BASIC, IDENTITY_TOKEN, PASSWORD, Quirks, Quirky};
@@ -52,6 +55,26 @@ fn a_registry_without_tls_is_recognised_and_may_have_a_password_too() {
     );
     assert_holds(&towline(&folder, &push).refused(), &["add --plain-http"]);
     towline(&folder, &push).arg("--plain-http").ok();
+}
+
+#[test]
+#[ignore = "needs registry"]
+fn a_registry_that_wants_a_client_certificate_gets_it() {
+    let (folder, authority, port) = (Folder::new(), Authority::new("CA"), free_port());
+    let (certificate, key) = authority.issue("registry", Usage::Server(&["127.0.0.1"]));
+    let tls = json!({"certificate": certificate, "key": key, "clientcas": [authority.cert()]});
+    let http = json!({"addr": format!("127.0.0.1:{port}"), "tls": tls});
+    let config = json!({"version": "0.1", "storage": {"inmemory": {}}, "http": http});
+    let config = folder.write("config", config.to_string());
+    let mut registry = Daemon::start(Tool::REGISTRY.cmd().arg("serve").arg(config));
+    registry.wait_for("it listens", |_| TcpStream::connect(("127.0.0.1", port)).ok());
+
+    write_chart(&folder, "1.0.0", &[]);
+    let push = format!("push app oci://127.0.0.1:{port} --registry-retries 0 --ca-file");
+    let push = || towline(&folder, &push).arg(authority.cert());
+    push().refused();
+    let (certificate, key) = authority.issue("pilot", Usage::Client("pilots"));
+    push().arg("--cert-file").arg(certificate).arg("--key-file").arg(key).ok();
 }
 
 #[test]

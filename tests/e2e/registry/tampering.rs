@@ -45,6 +45,13 @@ fn rename(files: &mut Files, name: &str, image: Option<&Image>) {
     );
 }
 
+/// containerd imports an image under this annotation's name, whatever its other one is.
+fn rename_for_containerd(files: &mut Files) {
+    let index = String::from_utf8_lossy(&files["index.json"]);
+    let index = index.replace(r#""db:2""#, r#""db:2","io.containerd.image.name":"team/web:1""#);
+    files.insert("index.json".into(), index.into());
+}
+
 #[test]
 fn an_image_that_was_swapped_added_or_taken_out_fails() {
     let (bundled, evil) = (signed(), Image::new("evil"));
@@ -64,6 +71,7 @@ fn an_image_that_was_swapped_added_or_taken_out_fails() {
     changed(&|files| rename(files, "db:3", Some(&evil)), "db:3 was added");
     changed(&|files| rename(files, "db:2", None), "db:2 was taken out");
     changed(&|files| rename(files, "bundle", None), "no bundle");
+    changed(&rename_for_containerd, "db:2 was swapped");
     changed(&|files| files.get_mut(&base).unwrap()[7] ^= 1, "is corrupt");
     changed(&|files| drop(files.remove(&base)), "is missing");
     changed(&|files| drop(files.insert(blob(&digest(b"x")), b"x".into())), "was added");

@@ -33,6 +33,7 @@ pub struct SurveyArgs {
 
 pub struct Survey {
     pub inventory: Inventory,
+    chart: Chart,
     renderer: Renderer,
     values: Values,
     options: RenderOptions,
@@ -81,7 +82,7 @@ impl SurveyArgs {
         for image in &self.image {
             inventory.add(Reference::image(image)?, "--image");
         }
-        Ok(Survey { inventory, renderer, values, options, skips })
+        Ok(Survey { inventory, chart, renderer, values, options, skips })
     }
 }
 
@@ -95,8 +96,42 @@ impl Survey {
             let rendered = self.renderer.render(&values, &self.options)?;
             Ok(rendered.documents().map(|document| document.text().into_owned()).collect())
         };
-        towline_images::search(&self.renderer.coalesced(&self.values)?, &self.skips, &render)
+        let mut values = self.renderer.coalesced(&self.values)?;
+        restore_nulls(&self.chart, &mut values)?;
+        towline_images::search(&values, &self.skips, &render)
     }
+}
+
+/// Helm drops a default that is null, yet `registry: ~` is just the kind of value to try.
+fn restore_nulls(chart: &Chart, values: &mut Value) -> Result<()> {
+    fn restore(defaults: &Value, values: &mut Value) {
+        let (Some(defaults), Some(values)) = (defaults.as_object(), values.as_object_mut()) else {
+            return;
+        };
+        for (key, default) in defaults {
+            match values.get_mut(key) {
+                Some(value) => restore(default, value),
+                None if default.is_null() => _ = values.insert(key.clone(), Value::Null),
+                None => {}
+            }
+        }
+    }
+    if let Some(defaults) = chart.values()? {
+        restore(&Values::from_yaml(&defaults)?.to_json(), values);
+    }
+    for subchart in chart.subcharts() {
+        for name in local_names(chart, subchart) {
+            values.get_mut(name).map_or(Ok(()), |values| restore_nulls(subchart, values))?;
+        }
+    }
+    Ok(())
+}
+
+/// A subchart's aliases, and its own name.
+fn local_names<'a>(chart: &'a Chart, subchart: &'a Chart) -> impl Iterator<Item = &'a str> {
+    let name = subchart.metadata().name.as_str();
+    let dependencies = chart.metadata().dependencies.iter().flatten();
+    dependencies.filter(move |d| d.name == name).map(|d| d.local_name()).chain([name])
 }
 
 /// The images in what a chart rendered, and those that it and its enabled subcharts declare.
@@ -114,10 +149,8 @@ pub fn inventory(chart: &Chart, rendered: &Rendered) -> Inventory {
     while let Some((chart, folder)) = pending.pop() {
         inventory.add_declared(&format!("{folder}/Chart.yaml"), &chart.metadata().annotations);
         for subchart in chart.subcharts() {
-            let name = subchart.metadata().name.as_str();
-            let dependencies = chart.metadata().dependencies.iter().flatten();
-            let aliases = dependencies.filter(|d| d.name == name).map(|d| d.local_name());
-            let mut folders = aliases.chain([name]).map(|name| format!("{folder}/charts/{name}"));
+            let mut folders =
+                local_names(chart, subchart).map(|name| format!("{folder}/charts/{name}"));
             let is_used = |folder: &String| {
                 rendered.documents().any(|d| Path::new(&d.template).starts_with(folder))
             };

@@ -56,15 +56,17 @@ impl Lock {
         let [document] = &documents[..] else { return Err(invalid("it is not one YAML document")) };
         let version =
             document.get("lockVersion").ok_or_else(|| invalid("it has no lockVersion"))?;
-        if version.as_i64() != Some(VERSION) {
+        if version.as_i64().or_else(|| version.as_str()?.parse().ok()) != Some(VERSION) {
             return Err(Diagnostic::error(format!(
                 "this towline reads only lock files of version {VERSION}"
             ))
             .at(&version.place, "")
             .with_help(format!("use a newer towline, or {AGAIN}")));
         }
-        let lock: Self = serde_json::from_value(document.to_json())
-            .map_err(|error| invalid(&error.to_string()))?;
+        let mut fields = document.to_json();
+        fields["lockVersion"] = VERSION.into();
+        let lock: Self =
+            serde_json::from_value(fields).map_err(|error| invalid(&error.to_string()))?;
         let attachments =
             lock.images.iter().chain(std::iter::once(&lock.chart)).flat_map(|pin| &pin.attachments);
         let tags: Vec<&str> =

@@ -103,7 +103,7 @@ impl<'a> Bundle<'a> {
     /// Other programs go by the layout's index, which no signature covers.
     fn check_index(&self, root: &Manifest) -> Result<()> {
         let key = |name: Option<Name>, entry: &Descriptor| {
-            (name, entry.digest, entry.size, entry.media_type.clone())
+            (name, entry.digest, entry.size, entry.media_type.clone(), entry.annotations.clone())
         };
         let mut expected: BTreeSet<_> =
             root.entries().iter().map(|entry| key(Name::of(entry), entry)).collect();
@@ -123,7 +123,8 @@ impl<'a> Bundle<'a> {
                 ));
             }
         }
-        expected.insert(key(Some(Name::new("", ROOT_TAG)), &self.root));
+        let root_name = Name::new("", ROOT_TAG);
+        expected.insert(key(Some(root_name.clone()), &root_name.entry(self.root.clone())));
         for (name, entry) in self.layout.entries() {
             if !expected.remove(&key(name.clone(), &entry))
                 && !self.is_signature(name.as_ref(), &entry)?

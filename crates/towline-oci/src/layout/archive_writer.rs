@@ -37,6 +37,10 @@ pub(crate) fn write(path: &Path, items: &[Item<'_>], copier: Copier<'_>) -> Resu
 
     let layout = Layout::new(path.display().to_string(), writer.clone(), Index::default());
     copier.copy(items, &layout).map_err(|error| {
+        if fs::metadata(&partial).is_ok_and(|file| file.len() == 0) {
+            let _ = fs::remove_file(&partial);
+            return error;
+        }
         error.with_note(format!("the same command goes on from what is in {}", partial.display()))
     })?;
     let index = lock(&layout.index).to_bytes()?;

@@ -67,6 +67,9 @@ impl Failure {
             Some(rustls::Error::AlertReceived(_)) => {
                 "if the registry wants a client certificate, give it with --cert-file and --key-file"
             }
+            Some(rustls::Error::InvalidCertificate(rustls::CertificateError::Other(_))) => {
+                "if the registry's certificate is self-signed, give that very file with --ca-file"
+            }
             Some(_) => "use the name in the registry's certificate, and give its CA with --ca-file",
             None if error.is_builder() => return message.into(),
             None if has_answered || is_dropped || !error.is_connect() => {

@@ -10,6 +10,9 @@ use towline_diagnostic::{Diagnostic, Result};
 use crate::manifest::Manifest;
 use crate::{Descriptor, Digest, Item, Layout, Name, Repository, attachments};
 
+/// No signature covers a signature, so it must be no place to hide an image in.
+const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Format {
@@ -98,4 +101,5 @@ pub(crate) fn is_signature(name: Option<&Name>, manifest: &Manifest, subject: Di
         && manifest.manifests.is_none()
         && !manifest.layers.is_empty()
         && manifest.layers.iter().all(is_layer)
+        && manifest.children().all(|blob| !blob.is_manifest() && blob.size <= MAX_SIGNATURE_BYTES)
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use towline_chart::{Chart, MAX_CHART_BYTES, MAX_FILE_BYTES, Metadata};
-use towline_core::Host;
+use towline_core::{Host, input};
 use towline_diagnostic::Result;
 use towline_oci::Layout;
 use towline_oci::chart::{self, Stored};
@@ -45,7 +45,7 @@ impl Cargo {
     /// Neither a folder nor an archive. A pipe counts as text, since looking would use it up.
     pub(super) fn is_text(path: &Path) -> Result<bool> {
         if !path.is_file() {
-            return Ok(!path.is_dir());
+            return Ok(input::is_stdin(path) || path.exists() && !path.is_dir());
         }
         Ok(!start_of(path)?.starts_with(b"\x1f\x8b")
             && path.extension().is_none_or(|end| end != "tgz"))

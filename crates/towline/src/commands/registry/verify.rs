@@ -87,11 +87,8 @@ impl Args {
         let (name, digest) = (self.member.as_ref().unwrap_or(&self.subject), signed.digest);
         let report =
             json!({"verified": name, "digest": digest, "signatures": formats, "blobs": blobs});
-        let summary = format!(
-            "It is signed with {}, and all of {} are whole.",
-            self.key,
-            count(blobs, "blob")
-        );
+        let summary =
+            format!("It is signed with {}, and its {} are whole.", self.key, count(blobs, "blob"));
         Ok(Response {
             summary,
             ..self.report.respond(format!("Verified: {name}\nDigest: {digest}\n"), &report)
