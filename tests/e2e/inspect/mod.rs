@@ -1,1 +1,3 @@
-//! Checking and importing manifests, and reading logs.
+//! `check`, `import` and `diagnose`. Each rule is tested in towline-check.
+
+mod commands;

@@ -84,3 +84,8 @@ fn a_note_passes_no_escape_sequence_to_the_terminal() {
     .to_text();
     assert!(text.contains("[2J") && !text.contains('\u{1b}'), "{text}");
 }
+
+#[test]
+fn the_generated_rules_page_is_current() {
+    towline_testkit::assert_generated("docs/rules.md", &towline_check::Rule::page());
+}

@@ -1,0 +1,74 @@
+//! Arguments, streams and exit statuses.
+
+use serde_json::Value;
+use towline_testkit::Folder;
+
+use crate::towline;
+
+const HOSTED: &str = include_str!("../../../crates/towline-check/tests/fixtures/hosted.yaml");
+
+fn wrong_audience() -> String {
+    HOSTED.replace("audience: tunnel", "audience: wrong")
+}
+
+#[test]
+fn check_fails_on_an_error_and_prints_it_as_data_in_each_format() {
+    assert_eq!(towline().arg("check").stdin(HOSTED).ok(), "");
+    let printed = |format| {
+        towline().args(["check", "--format", format]).stdin(wrong_audience()).run().exits(1).stdout
+    };
+    let json = |format| serde_json::from_str::<Value>(&printed(format)).unwrap();
+    assert!(printed("text").starts_with("error[token-audience]"));
+    assert_eq!(json("json")["findings"][0]["file"], "<stdin>");
+    assert_eq!(json("sarif")["runs"][0]["results"][0]["ruleId"], "token-audience");
+}
+
+#[test]
+fn a_warning_fails_only_when_denied_and_not_allowed() {
+    let check =
+        |flags| towline().arg("check").words(flags).stdin(HOSTED.replace("--sync-forever", "-v=2"));
+    assert!(check("").ok().starts_with("warning[sync-forever]"));
+    check("--deny warnings").run().exits(1);
+    assert_eq!(check("--deny warnings --allow sync-forever").ok(), "");
+    assert!(check("--allow sync-forevr").run().exits(2).stderr.contains("nearest is sync-forever"));
+}
+
+#[test]
+fn files_that_cannot_be_read_are_reported_and_the_rest_is_checked() {
+    let folder = Folder::new();
+    folder.write("a.yaml", b"a: caf\xe9\n");
+    folder.write("b.yaml", format!("a: b: c\n---\n{}", wrong_audience()));
+    let run = towline().dir(folder.path()).words("check . b.yaml --format json").run().exits(1);
+    let report: Value = serde_json::from_str(&run.stdout).unwrap();
+    let rules: Vec<_> =
+        report["findings"].as_array().unwrap().iter().map(|it| &it["rule"]).collect();
+    assert_eq!(rules, ["invalid-document", "invalid-document", "token-audience"]);
+    assert!(towline().arg("import").arg(folder.path()).refused().contains("b.yaml:1"));
+}
+
+#[test]
+fn import_prints_a_tunnel_that_renders_and_lists_the_rest_apart() {
+    let run = towline().arg("import").stdin(HOSTED).run().exits(0);
+    assert!(run.stderr.contains("not carried over: the socket's path"), "{}", run.stderr);
+    let rendered = towline().words("render -").stdin(run.stdout).ok();
+    assert!(rendered.contains("--proxy-server-host=192.0.2.10"), "{rendered}");
+    assert!(towline().arg("import").stdin("kind: Pod").refused().contains("holds no Konnectivity"));
+}
+
+#[test]
+fn diagnose_narrows_the_logs_of_a_folder_by_its_manifests() {
+    let folder = Folder::new();
+    folder.write("logs/kubectl.txt", b"\xff\xfd\nError from server: No agent available\n");
+    folder.write("logs/old.log.gz", b"\x1f\x8b\x08");
+    folder.write("manifests/all.yaml", wrong_audience());
+    let diagnose = |words| towline().dir(folder.path()).arg("diagnose").words(words).run().exits(0);
+    let alone = diagnose("logs");
+    assert!(
+        alone.stdout.contains("likely causes, in order") && alone.stderr.contains("old.log.gz")
+    );
+    for words in [".", "logs --manifests manifests"] {
+        let output = diagnose(words).stdout;
+        assert!(output.contains("cause: the audience") && output.contains("all.yaml:"), "{output}");
+    }
+    assert!(towline().arg("diagnose").stdin("all is well").ok().starts_with("No known failure"));
+}
