@@ -1,3 +1,4 @@
 //! `check`, `import` and `diagnose`. Each rule is tested in towline-check.
 
 mod commands;
+mod own_output;

@@ -172,7 +172,10 @@ fn add_clients<'a>(
             let path = client
                 .api_server
                 .map_or(Some(path.to_owned()), |it| host_path(it.container(), path))?;
-            return servers.beside(&Clue::Socket(path), item.position()).only();
+            let socket = Clue::Socket(path);
+            // Pods of any namespace share a node's folders.
+            let on_node = || client.api_server.and(servers.anywhere(&socket, &item.site).only());
+            return servers.beside(&socket, item.position()).only().or_else(on_node);
         }
         let service = parts.service_at(cluster.address()?.0.host, item)?;
         behind.get(&std::ptr::from_ref(service.item)).copied()
