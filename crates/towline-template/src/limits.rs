@@ -18,7 +18,7 @@ pub struct Limits {
     pub stack_bytes: usize,
     /// How deep templates may call each other, and how deep actions and values may nest.
     pub depth: usize,
-    /// Work, over all renders. A step is about one action or one turn of a loop.
+    /// Work, over all renders. A turn of a loop takes two steps, and a call five or more.
     pub steps: u64,
     /// The longest string, which includes the output of a template.
     pub string_bytes: usize,

@@ -32,7 +32,7 @@ impl Engine {
         self.budget.check_stack().map_err(here)?;
         let mut piped = None;
         for command in &pipeline.commands {
-            self.budget.spend(1 + command.args.len()).map_err(here)?;
+            self.budget.spend(4 + command.args.len()).map_err(here)?;
             let call = Call { head: &command.head, args: &command.args, piped };
             piped = Some((command, self.evaluate(&call, scope)?.filter(|value| !value.is_nil())));
         }
