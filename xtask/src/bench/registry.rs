@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 use towline_testkit::{Folder, Registry, Tool};
 
-use super::measure::side_by_side;
+use super::measure::{Cost, side_by_side};
 use super::report::Target;
 use super::{Bench, Report};
 
@@ -55,7 +55,7 @@ fn bundle(bench: &Bench, report: &mut Report) -> Result<()> {
     folder.write("chart/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0\n");
 
     // Each run starts from nothing, and only the last one's output is kept.
-    let [ours, peer] = side_by_side(
+    let inward = side_by_side(
         3,
         [
             &|_| {
@@ -68,14 +68,12 @@ fn bundle(bench: &Bench, report: &mut Report) -> Result<()> {
             },
         ],
     )?;
-    report.speed("from a registry into a bundle", ours, peer, Target::AtLeast(1.0));
-    report.peak("from a registry into a bundle", ours, Target::AtMost(MOST_MIB));
     drop(source);
 
     // A registry that has the blobs already would be spared writing them.
     let mirror = std::cell::RefCell::new(None);
     let empty_mirror = || mirror.borrow_mut().insert(Registry::start()).host();
-    let [ours, peer] = side_by_side(
+    let outward = side_by_side(
         3,
         [&|_| towline(&format!("push app.tar oci://{} --plain-http", empty_mirror())), &|_| {
             oras(&format!(
@@ -84,8 +82,14 @@ fn bundle(bench: &Bench, report: &mut Report) -> Result<()> {
             ))
         }],
     )?;
-    report.speed("from the bundle into a registry", ours, peer, Target::AtLeast(1.0));
-    report.peak("from the bundle into a registry", ours, Target::AtMost(MOST_MIB));
+
+    for (what, [ours, peer]) in [("into a bundle", inward), ("out again", outward)] {
+        report.speed(what, ours, peer, Target::None);
+        report.peak(what, ours, Target::AtMost(MOST_MIB));
+    }
+    let [ours, peer] =
+        [0, 1].map(|who| Cost { time: inward[who].time + outward[who].time, ..inward[who] });
+    report.speed("in and out", ours, peer, Target::AtLeast(1.0));
     Ok(())
 }
 

@@ -6,7 +6,7 @@ mod folder;
 mod index;
 mod memory;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
@@ -43,13 +43,16 @@ pub struct Layout {
     name: String,
     blobs: Arc<dyn Blobs>,
     index: Mutex<Index>,
+    /// Written or read whole since it was opened. A copy asks for a blob once for each repository that has it.
+    sound: Mutex<HashSet<Digest>>,
     /// By subject. Worked out on first use, since it takes reading manifests.
     referrers: Mutex<Option<HashMap<Digest, Vec<Descriptor>>>>,
 }
 
 impl Layout {
     fn new(name: String, blobs: Arc<dyn Blobs>, index: Index) -> Self {
-        Self { name, blobs, index: Mutex::new(index), referrers: Mutex::default() }
+        let (sound, referrers) = Default::default();
+        Self { name, blobs, index: Mutex::new(index), sound, referrers }
     }
 
     /// `name` is for messages.
@@ -79,7 +82,7 @@ impl Layout {
     pub(crate) fn add(&self, media_type: &str, bytes: Bytes) -> Result<Descriptor> {
         let descriptor = Descriptor::of(media_type, &bytes);
         if !self.has("", &descriptor)? {
-            self.blobs.put(&descriptor, blob::whole(bytes))?;
+            self.put("", &descriptor, &|| Ok(blob::whole(bytes.clone())))?;
         }
         Ok(descriptor)
     }
@@ -200,12 +203,19 @@ impl Store for Layout {
 
     /// Reads the blob, since nothing vouches for a file's content. A damaged one is then written again.
     fn has(&self, _repository: &str, descriptor: &Descriptor) -> Result<bool> {
+        if lock(&self.sound).contains(&descriptor.digest) {
+            return Ok(true);
+        }
         let stored = Descriptor { content: None, ..descriptor.bare() };
-        Ok(self.content().open(&stored).and_then(blob::drain).is_ok())
+        let is_sound = self.content().open(&stored).and_then(blob::drain).is_ok();
+        lock(&self.sound).extend(is_sound.then_some(descriptor.digest));
+        Ok(is_sound)
     }
 
     fn put(&self, _repository: &str, descriptor: &Descriptor, content: Opener<'_>) -> Result<()> {
-        self.blobs.put(descriptor, content()?)
+        self.blobs.put(descriptor, content()?)?;
+        lock(&self.sound).insert(descriptor.digest);
+        Ok(())
     }
 
     fn publish(
