@@ -1,0 +1,166 @@
+//! What differs between two sets of objects.
+
+use std::collections::{HashMap, VecDeque};
+use std::fmt::Write as _;
+
+use serde::Serialize;
+use similar::{Algorithm, ChangeTag, DiffOp, capture_diff_slices, group_diff_ops};
+
+use super::objects::Manifest;
+
+const CONTEXT_LINES: usize = 3;
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(super) struct Change {
+    /// That of the manifest.
+    pub(super) id: String,
+    pub(super) status: Status,
+    pub(super) hunks: Vec<Hunk>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Status {
+    Added,
+    Removed,
+    Changed,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(super) struct Hunk {
+    /// As in a unified diff: `@@ -1,4 +1,5 @@`.
+    header: String,
+    pub(super) lines: Vec<DiffLine>,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(super) struct DiffLine {
+    #[cfg_attr(test, ts(type = r#""+" | "-" | " ""#))]
+    pub(super) sign: char,
+    /// In the old text for a removed line, else in the new one.
+    number: usize,
+    pub(super) text: String,
+}
+
+pub(super) fn between(before: &[&Manifest], after: &[&Manifest]) -> Vec<Change> {
+    let (earlier, removed) = pair(before, after);
+    let changed = after.iter().zip(earlier).filter_map(|(new, old)| match old {
+        Some(old) if old.text == new.text => None,
+        Some(old) => Some(Change::new(&new.id, Status::Changed, &old.text, &new.text)),
+        None => Some(Change::new(&new.id, Status::Added, "", &new.text)),
+    });
+    changed
+        .chain(removed.iter().map(|old| Change::new(&old.id, Status::Removed, &old.text, "")))
+        .collect()
+}
+
+/// The earlier form of each new object, and the old objects that have no later one.
+/// An object that was renamed is known by its template and kind.
+fn pair<'a>(
+    before: &[&'a Manifest],
+    after: &[&Manifest],
+) -> (Vec<Option<&'a Manifest>>, Vec<&'a Manifest>) {
+    let mut unpaired: HashMap<&str, &Manifest> =
+        before.iter().map(|old| (&*old.id, *old)).collect();
+    let mut earlier: Vec<_> = after.iter().map(|new| unpaired.remove(&*new.id)).collect();
+    let mut alike = HashMap::<_, VecDeque<&Manifest>>::new();
+    for old in before.iter().filter(|old| unpaired.contains_key(&*old.id)) {
+        alike.entry((&old.source, &old.kind)).or_default().push_back(old);
+    }
+    for (new, slot) in after.iter().zip(&mut earlier).filter(|(_, slot)| slot.is_none()) {
+        let renamed = alike.get_mut(&(&new.source, &new.kind)).and_then(VecDeque::pop_front);
+        *slot = renamed.and_then(|old| unpaired.remove(&*old.id));
+    }
+    (earlier, before.iter().copied().filter(|old| unpaired.contains_key(&*old.id)).collect())
+}
+
+impl Change {
+    fn new(id: &str, status: Status, old: &str, new: &str) -> Self {
+        let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
+        let groups =
+            group_diff_ops(capture_diff_slices(Algorithm::Myers, &old, &new), CONTEXT_LINES);
+        Self {
+            id: id.to_owned(),
+            status,
+            hunks: groups.iter().map(|ops| Hunk::new(ops, &old, &new)).collect(),
+        }
+    }
+}
+
+impl Hunk {
+    fn new(ops: &[DiffOp], old: &[&str], new: &[&str]) -> Self {
+        let extent = |side: fn(&DiffOp) -> std::ops::Range<usize>| {
+            let length: usize = ops.iter().map(|op| side(op).len()).sum();
+            let start = ops.first().map_or(0, |op| side(op).start);
+            format!("{},{length}", start + usize::from(length > 0))
+        };
+        let lines = ops.iter().flat_map(|op| op.iter_changes(old, new)).map(|change| DiffLine {
+            sign: match change.tag() {
+                ChangeTag::Equal => ' ',
+                ChangeTag::Delete => '-',
+                ChangeTag::Insert => '+',
+            },
+            number: change.new_index().or(change.old_index()).unwrap_or_default() + 1,
+            text: change.value().to_owned(),
+        });
+        let header = format!("@@ -{} +{} @@", extent(DiffOp::old_range), extent(DiffOp::new_range));
+        Self { header, lines: lines.collect() }
+    }
+}
+
+/// A unified diff in which each object counts as a file.
+pub(super) fn unified(changes: &[Change]) -> String {
+    let mut text = String::new();
+    for Change { id, hunks, .. } in changes {
+        let _ = writeln!(text, "--- {id}\n+++ {id}");
+        for Hunk { header, lines } in hunks {
+            let _ = writeln!(text, "{header}");
+            text.extend(lines.iter().map(|line| format!("{}{}\n", line.sign, line.text)));
+        }
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::objects::Catalogue;
+    use super::*;
+
+    fn changes(before: &[[&str; 3]], after: &[[&str; 3]]) -> Vec<Change> {
+        let [before, after] = [before, after].map(|objects| {
+            let manifest = |[kind, name, text]: &[&str; 3]| {
+                Catalogue::default().manifest(kind, name, "t", text)
+            };
+            objects.iter().map(manifest).collect::<Vec<_>>()
+        });
+        between(&Vec::from_iter(&before), &Vec::from_iter(&after))
+    }
+
+    #[test]
+    fn a_renamed_object_is_one_change_and_an_untouched_one_is_none() {
+        let before = [["A", "kept", "1"], ["A", "old", "2"], ["B", "gone", "3"]];
+        let found = changes(&before, &[["A", "new", "4"], ["A", "kept", "1"], ["C", "come", "5"]]);
+        let found: Vec<_> =
+            found.iter().map(|change| (change.id.as_str(), change.status)).collect();
+        assert_eq!(
+            found,
+            [("A new", Status::Changed), ("C come", Status::Added), ("B gone", Status::Removed)]
+        );
+    }
+
+    #[test]
+    fn a_diff_has_three_lines_of_context_and_the_usual_headers() {
+        let found = changes(
+            &[["A", "a", "1\n2\n3\n4\n5\n6"]],
+            &[["A", "a", "1\n2\n3\n4\nx\n6"], ["B", "b", "y"]],
+        );
+        assert_eq!(
+            unified(&found),
+            "--- A a\n+++ A a\n@@ -2,5 +2,5 @@\n 2\n 3\n 4\n-5\n+x\n 6\n--- B b\n+++ B b\n@@ -0,0 +1,1 @@\n+y\n"
+        );
+    }
+}

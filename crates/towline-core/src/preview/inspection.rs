@@ -1,0 +1,37 @@
+//! What `check` makes of manifests.
+
+use serde::Serialize;
+use towline_check::{Report, check};
+
+use super::diagram::Diagram;
+use super::outcome::Problem;
+use super::{Outcome, editor_text};
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Inspection {
+    /// One for each tunnel.
+    pub(super) diagrams: Vec<Diagram>,
+    /// The gravest first.
+    pub(super) findings: Vec<Problem>,
+    /// The findings as `towline check` prints them.
+    pub(super) report: String,
+}
+
+pub fn check_manifests(text: &str) -> Outcome<Inspection> {
+    Outcome::of(|_| Ok(Inspection::of(&check(&[editor_text("manifests.yaml", text)?]))))
+}
+
+impl Inspection {
+    pub(super) fn of(report: &Report) -> Self {
+        Self {
+            diagrams: Diagram::all(report),
+            findings: report
+                .findings
+                .iter()
+                .map(|finding| Problem::from(&finding.diagnostic))
+                .collect(),
+            report: report.to_text(),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Rendered objects, one by one.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use towline_diagnostic::Source;
+use towline_manifest::Manifests;
+
+/// Objects that go to one place, or are installed at one time.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Group {
+    pub(super) title: &'static str,
+    pub(super) objects: Vec<Manifest>,
+}
+
+/// One YAML document.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(super) struct Manifest {
+    /// Its kind and name, made unique within one result.
+    pub(super) id: String,
+    pub(super) kind: String,
+    pub(super) name: String,
+    /// The template or file that it comes from.
+    pub(super) source: String,
+    /// Where a location that names `source` as its file has this text's first line.
+    pub(super) line: usize,
+    pub(super) text: String,
+}
+
+/// Makes manifests whose ids differ, even where their kinds and names do not.
+#[derive(Default)]
+pub(super) struct Catalogue(HashMap<String, usize>);
+
+impl Catalogue {
+    pub(super) fn manifest(
+        &mut self,
+        kind: &str,
+        name: &str,
+        source: &str,
+        text: &str,
+    ) -> Manifest {
+        let mut id = format!("{kind} {name}").trim().to_owned();
+        let count = self.0.entry(id.clone()).or_default();
+        *count += 1;
+        if *count > 1 {
+            id = format!("{id} ({count})");
+        }
+        let newline = if text.ends_with('\n') { "" } else { "\n" };
+        let [kind, name, source] = [kind, name, source].map(str::to_owned);
+        Manifest { id, kind, name, source, line: 1, text: [text, newline].concat() }
+    }
+
+    /// The documents of a file, each with its comments, and named after its first object.
+    pub(super) fn split(&mut self, source: &Source) -> Vec<Manifest> {
+        let objects = Manifests::read(source).objects;
+        let mut objects = objects.iter().peekable();
+        let mut manifests = Vec::new();
+        for span in documents(source.text()) {
+            let inside = || objects.next_if(|object| object.place().span().start < span.end);
+            let inside: Vec<_> = std::iter::from_fn(inside).collect();
+            let (kind, name) = match inside[..] {
+                [] => continue,
+                [object] => (object.kind(), object.name()),
+                _ => ("List", ""),
+            };
+            let place = source.place(span);
+            let manifest = self.manifest(kind, name, source.name(), place.text());
+            manifests.push(Manifest { line: place.line(), ..manifest });
+        }
+        manifests
+    }
+}
+
+/// What lies between the lines that are `---` and nothing else.
+fn documents(text: &str) -> Vec<std::ops::Range<usize>> {
+    let (mut spans, mut start, mut at) = (Vec::new(), 0, 0);
+    for line in text.split_inclusive('\n') {
+        if line.trim_end() == "---" {
+            spans.push(start..at);
+            start = at + line.len();
+        }
+        at += line.len();
+    }
+    spans.push(start..at);
+    spans
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_split_into_documents_with_their_comments_lines_and_distinct_ids() {
+        let text = "---\n# why\nkind: A\nmetadata: {name: x}\n---\n# nothing\n---\nkind: A\nmetadata: {name: x}";
+        let found = Catalogue::default().split(&Source::new("f", text));
+        let found: Vec<_> =
+            found.iter().map(|it| (it.id.as_str(), it.line, it.text.as_str())).collect();
+        assert_eq!(
+            found,
+            [
+                ("A x", 2, "# why\nkind: A\nmetadata: {name: x}\n"),
+                ("A x (2)", 8, "kind: A\nmetadata: {name: x}\n")
+            ]
+        );
+    }
+}

@@ -1,0 +1,181 @@
+//! Both ends of a Tunnel, and what `inject` makes of an API server with it.
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use towline_check::Report;
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_konnectivity::server::{Purpose, ServerFile};
+use towline_konnectivity::tunnel::{Draft, Known, KubernetesVersion};
+use towline_konnectivity::{Invalid, Server, Tunnel, inject};
+use towline_manifest::Manifests;
+
+use super::changes::{self, Change};
+use super::inspection::Inspection;
+use super::objects::{Catalogue, Group, Manifest};
+use super::{Outcome, editor_text};
+use crate::tunnel::{self, Built, Edition, Fleet};
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct TunnelView {
+    /// What goes to the control plane, and what goes into the cluster.
+    pub(super) groups: Vec<Group>,
+    /// What `towline render` prints.
+    pub(super) text: String,
+    /// Of both ends, and of the injected API server if there is one.
+    pub(super) inspection: Inspection,
+    pub(super) injection: Option<Injection>,
+    /// There is none where `towline build` would make none.
+    pub(super) chart: Option<Archive>,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(super) struct Injection {
+    /// What `towline inject` prints.
+    pub(super) text: String,
+    pub(super) changes: Vec<Change>,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Archive {
+    file_name: String,
+    pub(super) digest: String,
+}
+
+/// A fault in the API server's manifests costs only the injection.
+pub fn preview_tunnel(tunnel: &str, api_server: &str, replace: bool) -> Outcome<TunnelView> {
+    Outcome::of(|problems| {
+        let draft = read(tunnel)?;
+        let given = [Manifests::read(&editor_text("api-server.yaml", api_server)?)];
+        let found = match &given[0].errors[..] {
+            _ if api_server.trim().is_empty() => Ok(None),
+            [] => inject::find(&given, None).map(Some),
+            [error, ..] => Err(error.clone()),
+        };
+        let found = found.map_err(|error| problems.push(error)).ok().flatten();
+        let version = found.as_ref().and_then(|it| it.version());
+        let kubernetes = version.map(|(_, minor)| KubernetesVersion { minor });
+        let tunnel = draft.finish(&Known { kubernetes, ..Known::default() })?;
+        problems.extend_from_slice(tunnel.advice());
+
+        let injected = found.as_ref().and_then(|api_server| {
+            let (tunnel, files, host_files) = (&tunnel, &given[..], &|_: &str| Ok(None));
+            let injection = inject::Injection {
+                tunnel,
+                files,
+                api_server,
+                replace,
+                in_place: false,
+                host_files,
+            };
+            let edited = injection.run().map_err(|error| problems.push(error)).ok()?;
+            problems.extend(edited.diagnostics);
+            Some(Source::new("injected.yaml", edited.texts.concat()))
+        });
+        let chart = build(draft).map_err(|why| problems.push(why)).ok();
+        Ok(TunnelView::new(
+            &tunnel,
+            injected.as_ref().map(|after| (&given[0].source, after)),
+            chart,
+        )?)
+    })
+}
+
+/// The chart's archive, as `towline build` writes it.
+pub fn package_tunnel(tunnel: &str) -> Option<Vec<u8>> {
+    Some(build(read(tunnel).ok()?).ok()?.archive)
+}
+
+fn read(tunnel: &str) -> Result<Draft> {
+    Draft::only(Draft::read(&editor_text("tunnel.yaml", tunnel)?)?)
+}
+
+/// The error is a note on why there is no chart.
+fn build(draft: Draft) -> Result<Built> {
+    let build = |tunnel: &Tunnel| tunnel::build(tunnel, &Edition::default());
+    let fleet = Fleet::new(vec![draft]).map_err(Invalid::into_errors);
+    let (built, reasons) =
+        fleet.map_or_else(|errors| (None, errors), |fleet| fleet.process(0, build));
+    built.ok_or_else(|| {
+        let reason = reasons.first().map(Diagnostic::message).unwrap_or_default();
+        Diagnostic::note(format!("there is no chart to download: {reason}"))
+    })
+}
+
+impl TunnelView {
+    /// `api_server` is its manifests before and after the injection.
+    fn new(
+        tunnel: &Tunnel,
+        api_server: Option<(&Source, &Source)>,
+        chart: Option<Built>,
+    ) -> Result<Self> {
+        let mut catalogue = Catalogue::default();
+        let server: Vec<_> = Server::new(tunnel)
+            .files()?
+            .iter()
+            .map(|file| server_file(&mut catalogue, tunnel, file))
+            .collect();
+        let agent = Source::new("konnectivity-agent", tunnel::agent_manifests(tunnel)?);
+
+        let [before, after] =
+            [api_server.map(|it| it.0), api_server.map(|it| it.1)].map(|source| {
+                source.map(|source| Catalogue::default().split(source)).unwrap_or_default()
+            });
+        let is_superseded = |file: &Manifest| {
+            !after.is_empty()
+                && (file.kind == PATCH || after.iter().any(|object| object.id == file.id))
+        };
+        let checked = server
+            .iter()
+            .filter(|file| !is_superseded(file))
+            .map(|file| Source::new(&file.source, &file.text));
+        let checked: Vec<_> =
+            checked.chain(api_server.map(|it| it.1.clone())).chain([agent.clone()]).collect();
+
+        let mut report = towline_check::check(&checked);
+        if api_server.is_none() && server.iter().any(|file| file.kind == PATCH) {
+            as_sidecar(&mut report);
+        }
+
+        Ok(Self {
+            text: [agent.text(), &tunnel::server_manifests(tunnel)?].concat(),
+            groups: vec![
+                Group { title: "Control plane", objects: server },
+                Group { title: "Cluster", objects: catalogue.split(&agent) },
+            ],
+            inspection: Inspection::of(&report),
+            injection: api_server.map(|(_, injected)| Injection {
+                text: injected.text().to_owned(),
+                changes: changes::between(&Vec::from_iter(&before), &Vec::from_iter(&after)),
+            }),
+            chart: chart.map(|built| Archive {
+                digest: format!("sha256:{}", hex::encode(Sha256::digest(&built.archive))),
+                file_name: built.archive_name,
+            }),
+        })
+    }
+}
+
+const PATCH: &str = "Patch";
+
+/// `check` takes a patch for a nameless workload without an API server. The diagram shows that one as absent.
+fn as_sidecar(report: &mut Report) {
+    for server in report.tunnels.iter_mut().filter_map(|tunnel| tunnel.server.as_mut()) {
+        (server.placement, server.replicas) = ("Sidecar", None);
+    }
+    report.findings.retain(|finding| finding.rule.id != "not-checked");
+}
+
+fn server_file(catalogue: &mut Catalogue, tunnel: &Tunnel, file: &ServerFile) -> Manifest {
+    let source = format!("{}/{}", tunnel.name(), file.name);
+    let objects = Manifests::read(&Source::new(&source, &file.text)).objects;
+    let (kind, name) = match (file.purpose, objects.first()) {
+        (Purpose::Object, Some(object)) => (object.kind(), object.name()),
+        (Purpose::Configuration, Some(object)) => (object.kind(), file.name),
+        _ => (PATCH, file.name),
+    };
+    catalogue.manifest(kind, name, &source, &file.text)
+}
