@@ -64,7 +64,11 @@ impl Args {
             return Ok(Response { diagnostics: warnings, ..Response::default() });
         }
         files::write_all(&files)?;
-        let args = diagnose::Args { paths: vec![self.output.clone()], format: self.sides.format, ..Default::default() };
+        let args = diagnose::Args {
+            paths: vec![self.output.clone()],
+            format: self.sides.format,
+            ..Default::default()
+        };
         let diagnosis = diagnose::run(&args, &NativeHost)?;
         warnings.extend(diagnosis.diagnostics);
         let summary = format!(

@@ -1,0 +1,113 @@
+//! What is served: the page, and the one file or chart that was named. No path of a request reaches the disk.
+
+use std::path::PathBuf;
+
+use bytes::Bytes;
+use http_body_util::Full;
+use hyper::header::{self, HeaderValue};
+use hyper::http::uri::Authority;
+use hyper::{Method, Request, StatusCode};
+use towline_core::preview::Attachment;
+use towline_core::{EntryKind, Host, input};
+use towline_diagnostic::Result;
+
+use super::site::Site;
+use crate::host::NativeHost;
+
+type Reply = hyper::Response<Full<Bytes>>;
+
+const TEXT: &str = "text/plain; charset=utf-8";
+
+/// For the worker and for frames, which the page's own policy cannot cover. Both policies hold for the page.
+const POLICY: &str =
+    "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; frame-ancestors 'none'";
+
+pub(super) struct Routes {
+    site: Site,
+    opened: Option<Opened>,
+}
+
+struct Opened {
+    first: Attachment,
+    /// None for a pipe, which can be read only once.
+    path: Option<PathBuf>,
+}
+
+impl Routes {
+    pub(super) fn new(site: Site, path: Option<PathBuf>) -> Result<Self> {
+        let open = |path: PathBuf| -> Result<Opened> {
+            let is_pipe =
+                input::is_stdin(&path) || NativeHost.kind(&path) == Some(EntryKind::Other);
+            Ok(Opened {
+                first: Attachment::read(&NativeHost, &path)?,
+                path: (!is_pipe).then_some(path),
+            })
+        };
+        Ok(Self { site, opened: path.map(open).transpose()? })
+    }
+
+    pub(super) fn answer<Body>(&self, request: &Request<Body>) -> Reply {
+        if !names_loopback(request) {
+            return reply(
+                StatusCode::FORBIDDEN,
+                TEXT,
+                "open the preview as 127.0.0.1 or localhost\n",
+            );
+        }
+        if ![Method::GET, Method::HEAD].contains(request.method()) {
+            let mut refusal =
+                reply(StatusCode::METHOD_NOT_ALLOWED, TEXT, "the preview is read-only\n");
+            refusal.headers_mut().insert(header::ALLOW, HeaderValue::from_static("GET, HEAD"));
+            return refusal;
+        }
+        match (request.uri().path().trim_start_matches('/'), &self.opened) {
+            ("opened.json", opened) => {
+                let name = serde_json::json!(opened.as_ref().map(|opened| &opened.first.name));
+                reply(StatusCode::OK, "application/json", name.to_string())
+            }
+            ("opened", Some(opened)) => match opened.bytes() {
+                Ok(bytes) => reply(StatusCode::OK, "application/octet-stream", bytes),
+                Err(error) => reply(StatusCode::CONFLICT, TEXT, error.to_string()),
+            },
+            (name, _) => match self.site.get(if name.is_empty() { "index.html" } else { name }) {
+                Some((media_type, bytes)) => reply(StatusCode::OK, media_type, bytes),
+                None => reply(StatusCode::NOT_FOUND, TEXT, "not found\n"),
+            },
+        }
+    }
+}
+
+impl Opened {
+    fn bytes(&self) -> Result<Vec<u8>> {
+        match &self.path {
+            Some(path) => Ok(Attachment::read(&NativeHost, path)?.bytes),
+            None => Ok(self.first.bytes.clone()),
+        }
+    }
+}
+
+/// Any site can make its own name resolve to 127.0.0.1, and would then read the file as its own.
+/// The port is left alone, since `ssh -L` may change it.
+fn names_loopback<Body>(request: &Request<Body>) -> bool {
+    let host = request.headers().get(header::HOST);
+    host.and_then(|host| Authority::try_from(host.as_bytes()).ok()).is_some_and(|authority| {
+        ["127.0.0.1", "localhost", "[::1]"]
+            .iter()
+            .any(|name| authority.host().eq_ignore_ascii_case(name))
+    })
+}
+
+fn reply(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Reply {
+    let mut reply = Reply::new(Full::new(body.into()));
+    *reply.status_mut() = status;
+    for (name, value) in [
+        ("content-type", media_type),
+        ("cache-control", "no-store"),
+        ("content-security-policy", POLICY),
+        ("cross-origin-resource-policy", "same-origin"),
+        ("x-content-type-options", "nosniff"),
+    ] {
+        reply.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    reply
+}

@@ -1,0 +1,65 @@
+//! The files of the page.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use bytes::Bytes;
+use towline_core::{EntryKind, Host};
+use towline_diagnostic::{Diagnostic, Result};
+
+use crate::host::NativeHost;
+
+/// Written by build.rs.
+const EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/site.rs"));
+
+const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// What a site consists of, with the media types. Nothing else in its folder is served.
+const FILES: [(&str, &str); 7] = [
+    ("index.html", "text/html; charset=utf-8"),
+    ("icon.svg", "image/svg+xml"),
+    ("licenses.txt", "text/plain; charset=utf-8"),
+    ("page.js", "text/javascript"),
+    ("style.css", "text/css"),
+    ("towline_preview_bg.wasm", "application/wasm"),
+    ("worker.js", "text/javascript"),
+];
+
+const HOW_TO_GET: &str = "in a checkout, `cargo xtask dist` writes the page to target/dist/site, for --site, \
+    and builds a binary that has it inside; `cargo xtask preview` builds and serves it at once";
+
+pub(super) struct Site(HashMap<&'static str, (&'static str, Bytes)>);
+
+impl Site {
+    pub(super) fn embedded() -> Result<Self> {
+        Self::collect(|name| {
+            let found = EMBEDDED.iter().find(|(embedded, _)| *embedded == name);
+            found.map(|(_, bytes)| Bytes::from_static(bytes)).ok_or_else(|| {
+                Diagnostic::error("this binary was built without the preview's page")
+                    .with_help(HOW_TO_GET)
+            })
+        })
+    }
+
+    pub(super) fn read(folder: &Path) -> Result<Self> {
+        Self::collect(|name| {
+            let file = folder.join(name);
+            if NativeHost.kind(&file) != Some(EntryKind::File) {
+                let message =
+                    format!("{} is not the preview's page: it has no {name}", folder.display());
+                return Err(Diagnostic::error(message).with_help(HOW_TO_GET));
+            }
+            Ok(NativeHost.read(&file, MAX_FILE_BYTES)?.into())
+        })
+    }
+
+    fn collect(read: impl Fn(&str) -> Result<Bytes>) -> Result<Self> {
+        let entry = |(name, media_type)| Ok((name, (media_type, read(name)?)));
+        FILES.into_iter().map(entry).collect::<Result<_>>().map(Self)
+    }
+
+    /// A file's media type and content.
+    pub(super) fn get(&self, name: &str) -> Option<(&'static str, Bytes)> {
+        self.0.get(name).cloned()
+    }
+}
