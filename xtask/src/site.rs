@@ -1,26 +1,116 @@
 //! The browser preview, as a static site and as an npm package.
 
+use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use serde_json::json;
+use towline_testkit::{Tool, repository};
+
+use crate::{cargo, programs, run};
+
+const MODULE: &str = "towline_preview";
 
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// What to pass to `towline preview`, such as a Tunnel or a chart to open
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
 
 /// Builds the site, and gives the folder that tests find in `TOWLINE_TEST_SITE`.
 pub(crate) fn build() -> Result<PathBuf> {
-    crate::wasm::module("towline_preview")
+    prepare()?;
+    run(&mut npm("run build")?)?;
+    Ok(project().join("build/site"))
 }
 
 /// Writes the site into `dist/site`, and the npm package beside it.
-pub(crate) fn dist(_dist: &Path) -> Result<()> {
-    build().map(drop)
+pub(crate) fn dist(dist: &Path) -> Result<()> {
+    let site = dist.join("site");
+    if site.exists() {
+        fs::remove_dir_all(&site)?;
+    }
+    copy_files(&build()?, &site)?;
+    run(npm("pack")?.arg(bindings()).arg("--pack-destination").arg(std::path::absolute(dist)?))
 }
 
 pub(crate) fn lint() -> Result<()> {
+    prepare()?;
+    run(&mut npm("run lint")?)
+}
+
+pub(crate) fn serve(args: Args) -> Result<()> {
+    let site = build()?;
+    let mut preview = Command::new(crate::release_binary()?);
+    run(preview.arg("preview").arg("--site").arg(site).args(args.arguments))
+}
+
+fn project() -> PathBuf {
+    repository().join("wasm/preview")
+}
+
+/// The npm package, unpacked. The page imports it from here.
+fn bindings() -> PathBuf {
+    project().join("build/bindings")
+}
+
+/// Makes what the page's sources import, where it is missing or out of date.
+fn prepare() -> Result<()> {
+    let installed = project().join("node_modules/.package-lock.json");
+    if modified(&installed) < modified(&project().join("package-lock.json")) {
+        run(&mut npm("ci --include=dev --no-audit --no-fund")?)?;
+    }
+    let module = crate::wasm::module(MODULE)?;
+    if modified(&bindings().join(format!("{MODULE}_bg.wasm"))) < modified(&module) {
+        let mut bindgen = cargo("run --package xtask --features bindgen --bin bindgen");
+        run(bindgen.arg(module).arg(bindings()))?;
+    }
+    describe_package()
+}
+
+fn describe_package() -> Result<()> {
+    let manifest = json!({
+        "name": "towline-preview",
+        "version": env!("CARGO_PKG_VERSION"),
+        "description": "Renders Helm charts and Konnectivity tunnels in WebAssembly",
+        "license": env!("CARGO_PKG_LICENSE"),
+        "type": "module",
+        "main": format!("{MODULE}.js"),
+        "types": format!("{MODULE}.d.ts"),
+    });
+    fs::write(bindings().join("package.json"), format!("{manifest:#}\n"))?;
+    fs::copy(repository().join("LICENSE"), bindings().join("LICENSE"))?;
+    fs::copy(project().join("README.md"), bindings().join("README.md"))?;
     Ok(())
 }
 
-pub(crate) fn serve(_args: Args) -> Result<()> {
-    build().map(drop)
+/// `None`, which is before every time, for a file that is missing.
+fn modified(file: &Path) -> Option<SystemTime> {
+    file.metadata().and_then(|metadata| metadata.modified()).ok()
+}
+
+/// npm comes with Node, and looks for it on PATH.
+fn npm(args: &str) -> Result<Command> {
+    let node = programs::provide(Tool::NODE)?;
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = node.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&path));
+    let mut command = Command::new("npm");
+    command.args(args.split_whitespace()).current_dir(project());
+    command.env("PATH", std::env::join_paths(folders)?);
+    Ok(command)
+}
+
+/// The site is one flat folder.
+fn copy_files(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in from.read_dir()? {
+        let entry = entry?;
+        fs::copy(entry.path(), to.join(entry.file_name()))
+            .with_context(|| format!("cannot copy {}", entry.path().display()))?;
+    }
+    Ok(())
 }

@@ -1,1 +1,4 @@
-//! The browser preview, in Chromium.
+//! The browser preview, and the command that serves it.
+
+mod browser;
+mod command;

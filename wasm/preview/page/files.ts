@@ -1,0 +1,68 @@
+// Files on their way in: dropped, chosen in a dialog, or named to `towline preview`.
+
+import type { LocalFile } from "../worker/protocol.ts";
+import { h } from "./dom.ts";
+
+const MAX_DROPPED_FILES = 50_000;
+
+/** A file, or a folder with the files below it. */
+export interface Picked {
+  path: string;
+  files: LocalFile[];
+}
+
+function single(path: string, blob: Blob): Picked {
+  return { path, files: [{ path, blob }] };
+}
+
+/** Never resolves if the dialog is cancelled. */
+export function choose(what: "file" | "folder"): Promise<Picked> {
+  return new Promise((resolve) => {
+    const input = h("input", { type: "file", webkitdirectory: what === "folder" });
+    input.onchange = () => {
+      const files = Array.from(input.files ?? [], (blob) => ({
+        path: blob.webkitRelativePath || blob.name,
+        blob,
+      }));
+      const path = files[0]?.path.split("/")[0];
+      if (path) resolve({ path, files });
+    };
+    input.click();
+  });
+}
+
+export async function dropped(transfer: DataTransfer): Promise<Picked> {
+  const [file, ...others] = transfer.files;
+  if (!file || others.length > 0) throw new Error("drop one file, or one folder");
+  const entry = [...transfer.items].find(({ kind }) => kind === "file")?.webkitGetAsEntry();
+  if (!entry?.isDirectory) return single(file.name, file);
+  const files: LocalFile[] = [];
+  await collect(entry, files);
+  if (files.length === 0) throw new Error(`the folder ${entry.name} holds no file`);
+  return { path: entry.name, files };
+}
+
+async function collect(entry: FileSystemEntry, files: LocalFile[]): Promise<void> {
+  if (files.length >= MAX_DROPPED_FILES) {
+    throw new Error(`the folder holds more than the limit of ${MAX_DROPPED_FILES} files`);
+  }
+  if (entry.isFile) {
+    const blob = await new Promise<File>((...ends) => (entry as FileSystemFileEntry).file(...ends));
+    files.push({ path: entry.fullPath.slice(1), blob });
+    return;
+  }
+  const reader = (entry as FileSystemDirectoryEntry).createReader();
+  const nextBatch = () => new Promise<FileSystemEntry[]>((...ends) => reader.readEntries(...ends));
+  for (let batch = await nextBatch(); batch.length > 0; batch = await nextBatch()) {
+    await Promise.all(batch.map((child) => collect(child, files)));
+  }
+}
+
+/** On a static host, opened.json holds `null`; `towline preview FILE` puts the file's name there. */
+export async function served(): Promise<Picked | undefined> {
+  const name: unknown = await fetch("opened.json").then((reply) => reply.ok && reply.json());
+  if (typeof name !== "string") return undefined;
+  const reply = await fetch("opened");
+  if (!reply.ok) throw new Error(await reply.text());
+  return single(name, await reply.blob());
+}

@@ -1,0 +1,40 @@
+// A link holds its input in the fragment, which a browser sends to no server.
+
+const PREFIX = "#v1.";
+
+/** A short link must not unpack into more than the page can hold. */
+const MAX_SHARED_BYTES = 1 << 20;
+
+/** Which view to open, and the text of its inputs. */
+export type Shared = Partial<Record<string, string>>;
+
+export async function toFragment(shared: Shared): Promise<string> {
+  const plain = new Blob([JSON.stringify(shared)]);
+  if (plain.size > MAX_SHARED_BYTES) throw new Error("a link holds at most 1 MiB");
+  const packed = plain.stream().pipeThrough(new CompressionStream("deflate"));
+  const bytes = new Uint8Array(await new Response(packed).arrayBuffer());
+  const base64 = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+  return PREFIX + base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+}
+
+/** Throws if the fragment is one of ours, but damaged or too large. */
+export async function fromFragment(fragment: string): Promise<Shared | undefined> {
+  if (!fragment.startsWith(PREFIX)) return undefined;
+  const base64 = fragment.slice(PREFIX.length).replaceAll("-", "+").replaceAll("_", "/");
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  const plain = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const parsed: unknown = await new Response(plain.pipeThrough(capped())).json();
+  const entries = Object.entries(parsed as object);
+  return Object.fromEntries(entries.filter(([, value]) => typeof value === "string"));
+}
+
+function capped(): TransformStream<Uint8Array, Uint8Array> {
+  let size = 0;
+  return new TransformStream({
+    transform(chunk, controller) {
+      size += chunk.length;
+      if (size > MAX_SHARED_BYTES) throw new RangeError("too large");
+      controller.enqueue(chunk);
+    },
+  });
+}

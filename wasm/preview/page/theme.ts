@@ -1,0 +1,26 @@
+// Light or dark: as the system says, until the user says otherwise.
+
+import { iconButton } from "./widgets/button.ts";
+
+const KEY = "towline-theme";
+
+function remembered(theme?: string): string | null {
+  try {
+    if (theme) localStorage.setItem(KEY, theme);
+    return localStorage.getItem(KEY);
+  } catch {
+    // The browser may forbid storage. The choice then lasts until the page is closed.
+    return null;
+  }
+}
+
+export function themeButton(): HTMLElement {
+  const { dataset } = document.documentElement;
+  dataset.theme = remembered() ?? "";
+  return iconButton("contrast", "Switch between light and dark", () => {
+    const systemIsDark = matchMedia("(prefers-color-scheme: dark)").matches;
+    const isDark = dataset.theme ? dataset.theme === "dark" : systemIsDark;
+    dataset.theme = isDark ? "light" : "dark";
+    remembered(dataset.theme);
+  });
+}

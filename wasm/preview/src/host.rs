@@ -1,0 +1,102 @@
+//! Files, time and entropy from JavaScript.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use towline_core::{Entry, EntryKind, Host, MemoryHost, input};
+use towline_diagnostic::{Diagnostic, Result};
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen(typescript_custom_section)]
+const INPUT_FILE: &str = "
+/** A file that is read only if it is needed, and not too large. Its path has `/` between folders. */
+export interface InputFile { path: string; size: number; read(): Uint8Array }";
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(typescript_type = "InputFile")]
+    pub type InputFile;
+
+    #[wasm_bindgen(method, getter)]
+    fn path(this: &InputFile) -> String;
+
+    #[wasm_bindgen(method, getter)]
+    fn size(this: &InputFile) -> f64;
+
+    #[wasm_bindgen(method, catch)]
+    fn read(this: &InputFile) -> Result<Vec<u8>, JsValue>;
+
+    #[wasm_bindgen(js_namespace = Date, js_name = now)]
+    fn milliseconds_since_epoch() -> f64;
+
+    #[wasm_bindgen(js_namespace = crypto, js_name = getRandomValues)]
+    fn fill_with_entropy(bytes: &mut [u8]);
+}
+
+pub(crate) struct ScriptHost {
+    files: HashMap<PathBuf, InputFile>,
+    /// The same paths, without content.
+    tree: MemoryHost,
+}
+
+impl ScriptHost {
+    pub(crate) fn new(files: Vec<InputFile>) -> Self {
+        let files: HashMap<PathBuf, _> =
+            files.into_iter().map(|file| (file.path().into(), file)).collect();
+        let tree = files.keys().fold(MemoryHost::default(), |tree, path| tree.with_file(path, []));
+        Self { files, tree }
+    }
+}
+
+impl Host for ScriptHost {
+    fn read(&self, path: &Path, limit: u64) -> Result<Vec<u8>> {
+        match self.files.get(path) {
+            Some(file) if file.size() > limit as f64 => Err(input::too_large(path, limit)),
+            Some(file) => file.read().map_err(|_| {
+                Diagnostic::error(format!("cannot read {}", path.display()))
+                    .with_help("if it has changed or moved since it was opened, open it again")
+            }),
+            None => self.tree.read(path, limit),
+        }
+    }
+
+    fn kind(&self, path: &Path) -> Option<EntryKind> {
+        self.tree.kind(path)
+    }
+
+    fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
+        self.tree.list(folder)
+    }
+
+    fn now(&self) -> Duration {
+        Duration::from_millis(milliseconds_since_epoch() as u64)
+    }
+
+    fn entropy(&self) -> Result<[u8; 32]> {
+        let mut seed = [0; 32];
+        fill_with_entropy(&mut seed);
+        Ok(seed)
+    }
+}
+
+/// getrandom's custom back end, from which the schema validator seeds its hash tables.
+///
+/// # Safety
+/// `start` must point at `length` writable bytes.
+#[allow(
+    unsafe_code,
+    reason = "getrandom finds its back end by this symbol, and hands it a raw buffer"
+)]
+#[unsafe(no_mangle)]
+unsafe extern "Rust" fn __getrandom_v03_custom(
+    start: *mut u8,
+    length: usize,
+) -> Result<(), getrandom::Error> {
+    // SAFETY: the buffer is the caller's to fill, and is initialised before a slice is made of it.
+    fill_with_entropy(unsafe {
+        start.write_bytes(0, length);
+        std::slice::from_raw_parts_mut(start, length)
+    });
+    Ok(())
+}

@@ -1,0 +1,105 @@
+// The page as a user handles it.
+
+import { readFile } from "node:fs/promises";
+import { type Browser, chromium, type Locator, type Page } from "playwright-core";
+import { setting } from "./command.ts";
+
+export function launch(): Promise<Browser> {
+  return chromium.launch({ executablePath: setting("TOWLINE_TEST_CHROMIUM") });
+}
+
+export class Visit {
+  /** The view that is selected. */
+  readonly screen: Locator;
+  readonly input: Locator;
+  readonly output: Locator;
+
+  constructor(readonly page: Page) {
+    this.screen = page.locator(".screen:visible");
+    this.input = this.screen.getByRole("region", { name: "Input" });
+    this.output = this.screen.getByRole("region", { name: "Output" });
+  }
+
+  /** Waits until the page shows the result of all that was done to it. */
+  async settled(): Promise<void> {
+    await this.page.locator("main").waitFor({ state: "attached" });
+    await this.page.waitForFunction(() => !document.querySelector("[aria-busy=true]"));
+  }
+
+  async go(url: string): Promise<void> {
+    await this.page.goto(url);
+    await this.settled();
+  }
+
+  async view(name: string): Promise<void> {
+    await this.page.getByRole("banner").getByRole("tab", { name }).click();
+  }
+
+  async tab(name: string): Promise<void> {
+    await this.screen.getByRole("tab", { name }).click();
+  }
+
+  editor(name: string): Locator {
+    return this.input.getByRole("textbox", { name, exact: true });
+  }
+
+  /** Replaces the text of an editor, without waiting for the result. */
+  async paste(name: string, text: string): Promise<void> {
+    await this.input.getByRole("tab", { name }).click();
+    await this.editor(name).focus();
+    await this.page.keyboard.press("Control+A");
+    await this.page.keyboard.insertText(text);
+  }
+
+  async type(name: string, text: string): Promise<void> {
+    await this.paste(name, text);
+    await this.settled();
+  }
+
+  /** Drags a file or folder from the desktop onto the page. */
+  async drop(path: string): Promise<void> {
+    const session = await this.page.context().newCDPSession(this.page);
+    const data = { items: [], files: [path], dragOperationsMask: 1 };
+    for (const type of ["dragEnter", "dragOver", "drop"] as const) {
+      await session.send("Input.dispatchDragEvent", { type, x: 200, y: 300, data });
+    }
+    await this.settled();
+  }
+
+  async download(within: Locator, name = "Download"): Promise<Buffer> {
+    const started = this.page.waitForEvent("download");
+    await within.getByRole("button", { name, exact: true }).click();
+    return readFile(await (await started).path());
+  }
+
+  /** The text of a tab of the output, by its download. */
+  async text(tab: string): Promise<string> {
+    await this.output.getByRole("tab", { name: tab }).click();
+    return (await this.download(this.output)).toString();
+  }
+
+  async copy(within: Locator, name = "Copy"): Promise<string> {
+    await this.page.evaluate(() => navigator.clipboard.writeText(""));
+    await within.getByRole("button", { name, exact: true }).click();
+    const read = () => this.page.evaluate(() => navigator.clipboard.readText());
+    let text = await read();
+    for (let tries = 0; !text && tries < 200; tries++) text = await read();
+    return text;
+  }
+
+  problems(): Promise<string> {
+    return this.input.getByRole("log").innerText();
+  }
+
+  banner(): Promise<string> {
+    return this.page.getByRole("alert").innerText();
+  }
+
+  /** The kinds and names in the list of objects, or in one group of it. */
+  objects(group?: string): Promise<(string | null)[]> {
+    const list = this.output.getByRole(group ? "group" : "listbox", { name: group ?? "Objects" });
+    return list
+      .getByRole("option")
+      .evaluateAll((rows) => rows.map((row) => row.getAttribute("title")));
+  }
+}
