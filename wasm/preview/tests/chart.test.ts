@@ -129,7 +129,7 @@ visiting(
       "Values",
       `greeting: '{{ define "x" }}{{ include "x" . }}{{ end }}{{ include "x" . }}'`,
     );
-    assert.match(await visit.problems(), /limit|stack/);
+    assert.match(await visit.problems(), /limit of 200 deep[^]*templates\/configmap\.yaml:7/);
     await recovers(2);
 
     await visit.paste("Values", RUNAWAY);

@@ -18,6 +18,9 @@ use crate::{Host, MemoryHost};
 /// The least that the agent chart renders with.
 const AGENT_VALUES: &str = "endpoint:\n  host: tunnel.example.com\n";
 
+/// A worker's own stack ends after some 300 nested calls of templates, with an error that names no place.
+const MAX_DEPTH: usize = 200;
+
 /// Holds one chart at a time, and its last good render.
 #[derive(Default)]
 pub struct ChartPreview(Option<Open>);
@@ -139,10 +142,12 @@ impl Release {
         let [namespace, kube_version] =
             [&self.namespace, &self.kube_version].map(|text| Some(text.trim().to_owned()));
         let flags = ReleaseArgs { namespace, kube_version, ..ReleaseArgs::default() };
-        match self.name.trim() {
+        let mut options = match self.name.trim() {
             "" => flags.options(host, &RenderOptions::default().release_name),
             name => flags.options(host, name),
-        }
+        }?;
+        options.limits.depth = MAX_DEPTH;
+        Ok(options)
     }
 }
 

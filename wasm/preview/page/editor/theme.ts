@@ -71,7 +71,11 @@ const layout = EditorView.theme({
     borderRadius: "6px",
     boxShadow: "var(--shadow)",
   },
-  ".cm-tooltip.cm-tooltip-autocomplete > ul": { fontFamily: "var(--mono)", padding: "3px" },
+  ".cm-tooltip.cm-tooltip-autocomplete > ul": {
+    fontFamily: "var(--mono)",
+    maxHeight: "18em",
+    padding: "3px",
+  },
   ".cm-tooltip.cm-tooltip-autocomplete > ul > li": { padding: "3px 8px", borderRadius: "4px" },
   ".cm-tooltip-autocomplete ul li[aria-selected]": {
     background: "var(--accent-wash)",
