@@ -23,6 +23,17 @@ impl Keys {
         self.gpg(passphrase).arg("--quick-generate-key").arg(user).words(terms).ok();
     }
 
+    pub(super) fn fingerprint(&self, user: &str) -> String {
+        let listing = self.gpg("").words("--with-colons --list-keys").arg(user).ok();
+        let line = listing.lines().find_map(|line| line.strip_prefix("fpr")).unwrap();
+        line.trim_matches(':').to_owned()
+    }
+
+    pub(super) fn revoke(&self, user: &str) {
+        let certificate = self.0.read(format!("openpgp-revocs.d/{}.rev", self.fingerprint(user)));
+        self.gpg("").arg("--import").stdin(certificate.replace(":-----BEGIN", "-----BEGIN")).ok();
+    }
+
     /// Runs `gpg --export` or one of its kin into a file.
     pub(super) fn export(&self, file: &str, options: &str, passphrase: &str) -> PathBuf {
         self.0.write(file, self.gpg(passphrase).words(options).run().exits(0).raw_stdout)

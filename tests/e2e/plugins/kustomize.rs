@@ -27,7 +27,12 @@ items:
     release: {{ .Release.Namespace }}/{{ .Release.Name }}/{{ .Capabilities.KubeVersion.Minor }}
 - {apiVersion: v1, kind: ConfigMap, metadata: {name: second}, data: *data}
 ---
-{apiVersion: example.com/v1, kind: AllowList, metadata: {name: kept}, size: {{ .Values.size }} }
+apiVersion: example.com/v1
+kind: AllowList
+metadata: {name: kept}
+size: {{ .Values.size }}
+last: |
+  a line
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: test, annotations: {helm.sh/hook: test}}}
 "#;
@@ -121,6 +126,7 @@ fn a_chart_is_inflated_from_a_folder_an_archive_and_a_registry_with_no_helm() {
             objects.iter().map(|it| it["metadata"]["name"].as_str().unwrap()).collect();
         assert_eq!(names, ["kept", "first", "second", "a"]);
         assert_eq!(objects[0]["size"], 2);
+        assert_eq!(objects[0]["last"], "a line\n");
         assert_eq!(
             objects[2]["data"],
             json!({

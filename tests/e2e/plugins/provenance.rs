@@ -57,9 +57,7 @@ fn helm_and_gpg_accept_a_signed_chart_and_helm_refuses_a_changed_one() {
 fn a_key_is_found_by_name_or_fingerprint_and_signs_with_its_subkey_if_it_must() {
     let keys = Keys::new();
     keys.generate("Team", "ed25519 cert never", "");
-    let listing = keys.gpg("").words("--list-keys --with-colons").ok();
-    let fingerprint = listing.split("fpr:").nth(1).unwrap().split(':').find(|s| !s.is_empty());
-    let fingerprint = fingerprint.unwrap();
+    let fingerprint = &*keys.fingerprint("Team");
     keys.gpg("").arg("--quick-add-key").arg(fingerprint).words("nistp256/ecdsa sign never").ok();
     keys.generate("Team two", "ed25519 sign never", "");
     let secret = keys.export("secret", "--export-secret-keys --armor", "");
@@ -79,6 +77,8 @@ fn a_key_that_cannot_sign_is_refused_with_the_reason_and_nothing_is_written() {
     let in_the_past = keys.gpg("").words("--faked-system-time 20200101T000000");
     in_the_past.words("--quick-generate-key Old ed25519 sign 1y").ok();
     keys.generate("Certifier", "ed25519 cert never", "");
+    keys.generate("Revoked", "ed25519 sign never", "");
+    keys.revoke("Revoked");
     let plain = keys.export("plain", "--export-secret-keys", "");
     keys.generate("Locked", "ed25519 sign never", "open sesame");
     let locked = keys.export("locked", "--export-secret-keys Locked", "open sesame");
@@ -89,6 +89,7 @@ fn a_key_that_cannot_sign_is_refused_with_the_reason_and_nothing_is_written() {
         (&plain, "", "holds several secret keys"),
         (&plain, "--key Nobody", "it holds Certifier"),
         (&plain, "--key Old", "has expired"),
+        (&plain, "--key Revoked", "is revoked"),
         (&plain, "--key Certifier", "may not sign"),
         (&locked, "", "needs a passphrase"),
         (&locked, "--passphrase-file app/Chart.yaml", "does not open the key of Locked"),

@@ -63,7 +63,8 @@ pub(super) fn run<P: Puller>(host: &dyn Host, config: &Node) -> Result<Outcome> 
         let mut rendered = renderer.render(&values, &options)?;
         rendered.crds.retain(|_| flags.include_crds);
         rendered.hooks.retain(|hook| !(flags.no_hooks || flags.skip_tests && hook.is_test()));
-        let documents = rendered.documents().map(|it| objects_in(&it.template, it.text()));
+        // Helm prints a line end after each, which belongs to a `|` text that comes last.
+        let documents = rendered.documents().map(|it| objects_in(&it.template, it.text() + "\n"));
         let objects: Vec<_> =
             documents.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         Ok((objects, rendered.warnings))
