@@ -99,7 +99,8 @@ pub(crate) fn io_error(verb: &str, path: &Path, error: &io::Error) -> Diagnostic
     }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use std::os::unix::fs::{PermissionsExt, symlink};
 

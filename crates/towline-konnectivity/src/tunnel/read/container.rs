@@ -2,6 +2,7 @@
 
 use k8s_openapi::api::core::v1::{ResourceRequirements, SecurityContext};
 use serde_json::{Value, json};
+use towline_manifest::quantity;
 
 use super::{Field, Reader};
 use crate::release::NON_ROOT_USER;
@@ -80,21 +81,4 @@ impl Reader<'_> {
             self.refuse(field, &message, cause, "remove `privileged`; the proxy needs none");
         }
     }
-}
-
-/// Near enough to compare two of them.
-fn quantity(amount: &Value) -> Option<f64> {
-    let Some(text) = amount.as_str() else { return amount.as_f64() };
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let power_of = |units: &[&str], suffix| units.iter().position(|unit| *unit == suffix);
-    let factor = match text.strip_prefix(number)? {
-        binary if binary.ends_with('i') => {
-            1024_f64.powi(power_of(&["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"], binary)? as i32)
-        }
-        decimal => {
-            let units = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-            1000_f64.powi(power_of(&units, decimal)? as i32 - 3)
-        }
-    };
-    Some((number.parse::<f64>().ok()? * factor * 1e9).round() / 1e9)
 }
