@@ -11,6 +11,7 @@
 
 mod bootstrap;
 mod charts;
+mod command_line;
 mod filters;
 mod functions;
 mod inspect;

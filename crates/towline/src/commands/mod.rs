@@ -4,6 +4,7 @@ mod bootstrap;
 mod chart;
 mod completions;
 mod hosts;
+mod man;
 mod preview;
 mod registry;
 mod tunnel;
@@ -30,6 +31,7 @@ pub(crate) enum Command {
     #[command(flatten)]
     Preview(preview::Command),
     Completions(completions::Args),
+    Man(man::Args),
 }
 
 impl Command {
@@ -44,6 +46,7 @@ impl Command {
             Self::Hosts(command) => command.run(),
             Self::Preview(command) => command.run(),
             Self::Completions(args) => Ok(args.run()),
+            Self::Man(args) => args.run(),
         }
     }
 }

@@ -1,0 +1,36 @@
+use std::path::{Path, PathBuf};
+
+use clap::CommandFactory;
+use towline_core::{Access, OutputFile, Response};
+use towline_diagnostic::Result;
+
+use crate::files::io_error;
+
+/// Write a man page for each command
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  towline man -o ~/.local/share/man/man1")]
+pub(crate) struct Args {
+    /// The folder for the pages
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Response> {
+        let mut cli = crate::Cli::command().disable_help_subcommand(true);
+        cli.build();
+        let mut files = Vec::new();
+        add_pages(&cli, &self.output, &mut files)?;
+        let summary = format!("Wrote {} pages into {}", files.len(), self.output.display());
+        Ok(Response { files, summary, ..Response::default() })
+    }
+}
+
+fn add_pages(command: &clap::Command, folder: &Path, files: &mut Vec<OutputFile>) -> Result<()> {
+    let (page, mut bytes) = (clap_mangen::Man::new(command.clone()), Vec::new());
+    let path = folder.join(page.get_filename());
+    page.render(&mut bytes).map_err(|error| io_error("write", &path, &error))?;
+    files.push(OutputFile { path, bytes, access: Access::Ordinary });
+    let mut shown = command.get_subcommands().filter(|inner| !inner.is_hide_set());
+    shown.try_for_each(|inner| add_pages(inner, folder, files))
+}
