@@ -23,13 +23,22 @@ fn every_flag_in_the_manuals_examples_is_one_that_its_command_has() {
     for (page, text) in pages() {
         let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
         let lines = blocks.collect::<String>().replace("\\\n", " ");
-        for call in lines.split(['\n', '|', '&', '#']).filter_map(|part| part.trim().strip_prefix("towline ")) {
+        for call in lines
+            .split(['\n', '|', '&', '#'])
+            .filter_map(|part| part.trim().strip_prefix("towline "))
+        {
             let words: Vec<&str> = call.split_whitespace().collect();
             let command = words[..if words[0] == "bootstrap" { 2 } else { 1 }].join(" ");
-            let help = helps.entry(command).or_insert_with_key(|command| towline().words(command).arg("--help").ok());
+            let help = helps
+                .entry(command)
+                .or_insert_with_key(|command| towline().words(command).arg("--help").ok());
             for flag in words.iter().filter(|word| word.starts_with('-') && word.len() > 1) {
                 let flag = flag.split('=').next().unwrap();
-                assert!(help.split([' ', ',', '\n', '[', ']']).any(|word| word == flag), "{}: towline {call}", page.display());
+                assert!(
+                    help.split([' ', ',', '\n', '[', ']']).any(|word| word == flag),
+                    "{}: towline {call}",
+                    page.display()
+                );
             }
         }
     }
@@ -45,7 +54,11 @@ fn every_link_of_the_manual_leads_to_a_file_and_the_readme_lists_every_page() {
             assert!(page.with_file_name(target).exists(), "{}: {target}", page.display());
         }
         let name = page.strip_prefix(repository()).unwrap().to_string_lossy();
-        assert!(name == "README.md" || pages[&repository().join("README.md")].contains(&format!("]({name})")), "{name}");
+        assert!(
+            name == "README.md"
+                || pages[&repository().join("README.md")].contains(&format!("]({name})")),
+            "{name}"
+        );
     }
 }
 
@@ -53,7 +66,13 @@ fn every_link_of_the_manual_leads_to_a_file_and_the_readme_lists_every_page() {
 fn a_closed_pipe_is_no_failure() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let output = towline().arg("schema").into_command().stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    let output = towline()
+        .arg("schema")
+        .into_command()
+        .stdout(writer)
+        .stderr(Stdio::piped())
+        .output()
+        .unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
 }
 
