@@ -1,9 +1,75 @@
 //! All that a release holds.
 
-use anyhow::Result;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use sha2::{Digest, Sha256};
+use towline_testkit::repository;
+
+const COMPLETIONS: [(&str, &str); 4] = [
+    ("bash", "towline.bash"),
+    ("fish", "towline.fish"),
+    ("powershell", "towline.ps1"),
+    ("zsh", "_towline"),
+];
 
 pub(crate) fn run() -> Result<()> {
     let dist = crate::target_folder().join("dist");
-    crate::plugin::dist(&dist, &crate::release_binary()?)?;
-    crate::site::dist(&dist)
+    if dist.exists() {
+        fs::remove_dir_all(&dist)?;
+    }
+    fs::create_dir_all(dist.join("completions"))?;
+    crate::site::dist(&dist)?;
+
+    crate::run(
+        crate::cargo("build --release --locked").env("TOWLINE_EMBED_SITE", dist.join("site")),
+    )?;
+    let binary = dist.join("towline");
+    fs::copy(crate::target_folder().join("release/towline"), &binary)?;
+    crate::plugin::dist(&dist, &binary)?;
+
+    let towline = |args: &[&str]| -> Result<Vec<u8>> {
+        let output = Command::new(&binary).args(args).current_dir(&dist).output()?;
+        ensure!(
+            output.status.success(),
+            "towline {args:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Ok(output.stdout)
+    };
+    towline(&["package", &repository().join("charts/konnectivity-agent").to_string_lossy()])?;
+    towline(&["man", "--output", "man"])?;
+    fs::write(dist.join("tunnel.schema.json"), towline(&["schema"])?)?;
+    for (shell, file) in COMPLETIONS {
+        fs::write(dist.join("completions").join(file), towline(&["completions", shell])?)?;
+    }
+    fs::write(dist.join("SHA256SUMS"), checksums(&dist)?)?;
+    eprintln!("Wrote {}", dist.display());
+    Ok(())
+}
+
+/// In the form that `sha256sum --check` reads.
+fn checksums(dist: &Path) -> Result<String> {
+    let line = |file: &PathBuf| {
+        Ok(format!(
+            "{}  {}\n",
+            hex::encode(Sha256::digest(fs::read(file)?)),
+            file.strip_prefix(dist)?.display()
+        ))
+    };
+    files_below(dist)?.iter().map(line).collect()
+}
+
+fn files_below(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut files = Vec::new();
+    for entry in path.read_dir()? {
+        files.extend(files_below(&entry?.path())?);
+    }
+    files.sort();
+    Ok(files)
 }

@@ -29,20 +29,12 @@ fn cargo(args: &str) -> Result<Command> {
     let mut command = crate::cargo(args);
     command.args(["--target", TARGET]).env("CARGO_TARGET_DIR", folder());
     if !has_target() && !add_target() {
-        let prefix =
-            crate::programs::conda_prefix(&["rust=1.96.0", &format!("rust-std-{TARGET}=1.96.0")])
-                .with_context(|| {
-                format!(
-                    "no toolchain has the WebAssembly target (`rustup target add {TARGET}` gets it)"
-                )
-            })?;
+        let hint = format!("no toolchain has {TARGET}: `rustup target add` gets it");
+        let specs = ["rust=1.96.0", &format!("rust-std-{TARGET}=1.96.0")];
+        let bin = crate::programs::conda_prefix(&specs).context(hint)?.join("bin");
         let path = std::env::var_os("PATH").unwrap_or_default();
-        command.env(
-            "PATH",
-            std::env::join_paths(
-                [prefix.join("bin")].into_iter().chain(std::env::split_paths(&path)),
-            )?,
-        );
+        let folders = [bin].into_iter().chain(std::env::split_paths(&path));
+        command.env("PATH", std::env::join_paths(folders)?);
         // The cargo that runs this task has named its own toolchain.
         command.env_remove("CARGO").env_remove("RUSTUP_TOOLCHAIN").env_remove("LD_LIBRARY_PATH");
     }

@@ -3,6 +3,7 @@
 mod commands;
 mod files;
 mod host;
+mod stack;
 mod terminal;
 
 use std::process::ExitCode;

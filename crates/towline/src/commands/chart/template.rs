@@ -1,16 +1,14 @@
 use std::path::Path;
-use std::{env, mem, panic, thread};
+use std::{env, mem};
 
 use towline_chart::{Chart, Renderer};
 use towline_core::Response;
 use towline_core::chart::{self, TemplateArgs};
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::Result;
 
 use crate::commands::registry::{RegistryArgs, VersionArgs, pull_chart};
 use crate::host::NativeHost;
-
-/// Enough for the 1,000 nested includes that Helm allows. Only the pages that a render touches take memory.
-const STACK_BYTES: usize = 64 << 20;
+use crate::stack::{TEMPLATE_STACK_BYTES, on_large_stack};
 
 const NO_REPOSITORIES: &str =
     "check the path. A chart of an HTTP repository must be fetched first, with `helm pull`";
@@ -38,15 +36,12 @@ impl Args {
     pub(super) fn run(mut self) -> Result<Response> {
         let namespace = &mut self.template.release.namespace;
         *namespace = namespace.take().or_else(|| env::var("HELM_NAMESPACE").ok());
-        let spawned = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || self.render());
-        let thread = spawned
-            .map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;
-        thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
+        on_large_stack(|| self.render())
     }
 
     fn render(&self) -> Result<Response> {
         let mut options = self.template.options(&NativeHost)?;
-        options.limits.stack_bytes = STACK_BYTES / 2;
+        options.limits.stack_bytes = TEMPLATE_STACK_BYTES;
         let renderer = Renderer::new(self.chart()?)?;
         let response = self.template.run(&NativeHost, &renderer, &options);
         // The process is about to end, which frees it faster.

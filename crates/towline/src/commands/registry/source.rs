@@ -1,7 +1,6 @@
 //! What `images` and `bundle` start from: a chart, wherever it lies, or a Tunnel.
 
 use std::path::Path;
-use std::{panic, thread};
 
 use towline_chart::Chart;
 use towline_core::images::{Survey, SurveyArgs};
@@ -16,10 +15,8 @@ use super::pull::Pulled;
 use super::{RegistryArgs, VersionArgs, pull_chart};
 use crate::commands::chart::source_date_epoch;
 use crate::host::NativeHost;
+use crate::stack::{TEMPLATE_STACK_BYTES, on_large_stack};
 use crate::terminal;
-
-/// Enough for the 1,000 nested includes that Helm allows.
-const STACK_BYTES: usize = 64 << 20;
 
 #[derive(clap::Args)]
 pub(super) struct SourceArgs {
@@ -90,9 +87,9 @@ impl SourceArgs {
         source: &Source,
         work: impl FnOnce(Survey) -> Result<T> + Send,
     ) -> Result<T> {
-        let run = || {
+        on_large_stack(|| {
             let limits = |options: &mut towline_chart::RenderOptions| {
-                options.limits.stack_bytes = STACK_BYTES / 2
+                options.limits.stack_bytes = TEMPLATE_STACK_BYTES
             };
             work(self.survey.survey(
                 &NativeHost,
@@ -100,12 +97,6 @@ impl SourceArgs {
                 source.tunnel.as_ref(),
                 limits,
             )?)
-        };
-        thread::scope(|scope| {
-            let spawned = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run);
-            let thread = spawned
-                .map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;
-            thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
         })
     }
 }
