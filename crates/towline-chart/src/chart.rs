@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::de::IgnoredAny;
 use towline_diagnostic::{Diagnostic, Result, Source};
 
-use crate::{Budget, File, Metadata, Schema, Values, archive, lock, schema};
+use crate::schema::SchemaFile;
+use crate::{Budget, File, Metadata, Values, archive, lock, schema};
 
 /// How deep subcharts may nest.
 const MAX_DEPTH: usize = 32;
@@ -18,7 +19,7 @@ pub struct Chart {
     pub(crate) metadata: Metadata,
     pub(crate) lock: Option<String>,
     pub(crate) values: Option<File>,
-    pub(crate) schema: Option<File>,
+    pub(crate) schema: Option<SchemaFile>,
     pub(crate) templates: Vec<File>,
     /// What templates see as `.Files`.
     pub(crate) files: Vec<File>,
@@ -92,7 +93,7 @@ impl Chart {
                 "Chart.yaml" | "Chart.lock" => {}
                 "requirements.yaml" | "requirements.lock" if self.metadata.api_version != "v1" => {}
                 "values.yaml" => self.values = Some(file),
-                "values.schema.json" => self.schema = Some(file),
+                "values.schema.json" => self.schema = Some(SchemaFile::new(file)),
                 name if name.starts_with("templates/") => self.templates.push(file),
                 name => match name.strip_prefix("charts/").filter(|_| !name.ends_with(".prov")) {
                     None => self.files.push(file),
@@ -131,9 +132,18 @@ impl Chart {
         self.values.as_ref().map(|file| file.source(&self.origin)).transpose()
     }
 
-    /// Compiles values.schema.json. That takes milliseconds, so keep the result.
-    pub fn schema(&self) -> Result<Option<Schema>> {
-        self.schema.as_ref().map(|file| Schema::compile(&file.source(&self.origin)?)).transpose()
+    /// Whether it or a subchart has a schema.
+    pub fn has_schemas(&self) -> bool {
+        self.schema.is_some() || self.subcharts.iter().any(Self::has_schemas)
+    }
+
+    /// Compiles the schemas ahead of their use, for all clones. That can take as long as a render, so a host with
+    /// threads calls this beside one. A fault is reported by the render that needs that schema.
+    pub fn prepare_schemas(&self) {
+        if let Some(schema) = &self.schema {
+            let _ = schema.compiled(&self.origin);
+        }
+        self.subcharts.iter().for_each(Self::prepare_schemas);
     }
 
     pub fn subcharts(&self) -> &[Self] {
@@ -143,8 +153,8 @@ impl Chart {
     /// Refuses a chart whose values or schema, or those of a subchart, do not even parse.
     pub fn check_syntax(&self) -> Result<()> {
         self.values()?.as_ref().map(Values::from_yaml).transpose()?;
-        if let Some(file) = &self.schema {
-            schema::parse::<IgnoredAny>(&file.source(&self.origin)?)?;
+        if let Some(schema) = &self.schema {
+            schema::parse::<IgnoredAny>(&schema.file.source(&self.origin)?)?;
         }
         self.subcharts.iter().try_for_each(Self::check_syntax)
     }

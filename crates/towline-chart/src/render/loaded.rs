@@ -1,11 +1,10 @@
 //! The work on a chart that does not depend on the user's values, and so is done once.
 
-use std::cell::OnceCell;
-
 use towline_diagnostic::Result;
 use towline_template::{Map, Str};
 
 use super::size::Size;
+use crate::schema::SchemaFile;
 use crate::{Chart, File, Metadata, Schema, Values, objects};
 
 pub(crate) struct Loaded {
@@ -17,8 +16,7 @@ pub(crate) struct Loaded {
     pub(super) files: Map,
     pub(super) subcharts: Vec<Self>,
     origin: String,
-    schema_file: Option<File>,
-    schema: OnceCell<Result<Schema>>,
+    schema: Option<SchemaFile>,
 }
 
 impl Loaded {
@@ -43,16 +41,16 @@ impl Loaded {
                 .map(|chart| Self::new(chart, size))
                 .collect::<Result<_>>()?,
             origin: chart.origin,
-            schema_file: chart.schema,
-            schema: OnceCell::new(),
+            schema: chart.schema,
         })
     }
 
-    /// Compiled on first use, as that of a disabled subchart may even be invalid.
     pub(super) fn schema(&self) -> Result<Option<&Schema>> {
-        let Some(file) = &self.schema_file else { return Ok(None) };
-        let compile = || Schema::compile(&file.source(&self.origin)?);
-        self.schema.get_or_init(compile).as_ref().map(Some).map_err(Clone::clone)
+        self.schema.as_ref().map(|schema| schema.compiled(&self.origin)).transpose()
+    }
+
+    pub(super) fn has_schema(&self) -> bool {
+        self.schema.is_some()
     }
 }
 

@@ -57,11 +57,15 @@ impl Renderer {
             rendered.warnings.push(Diagnostic::warning(format!("the chart {name} is deprecated")));
         }
         let (tree, coalesced) = self.resolve(values, &mut rendered.warnings)?;
-        if !options.skip_schema_validation {
-            validate::check(&tree, &coalesced, values)?;
-        }
-        let outputs = templates::render(&mut self.engine.borrow_mut(), &tree, coalesced, options)?;
-        documents::sort_into(&mut rendered, &tree, outputs)?;
+        let subjects = match options.skip_schema_validation {
+            true => Vec::new(),
+            false => validate::subjects(&tree, &coalesced, &[]),
+        };
+        // The schemas come last, as a host may be compiling them meanwhile, but their verdict comes first.
+        let outcome = templates::render(&mut self.engine.borrow_mut(), &tree, coalesced, options)
+            .and_then(|outputs| documents::sort_into(&mut rendered, &tree, outputs));
+        validate::check(&tree, &subjects, values)?;
+        outcome?;
         Ok(rendered)
     }
 
@@ -98,6 +102,26 @@ mod tests {
         let renderer = Renderer::new(Chart::from_files("c", files).unwrap()).unwrap();
         let error = renderer.coalesced(&Values::default()).unwrap_err();
         assert!(error.message().contains("limit"), "{error}");
+    }
+
+    #[test]
+    fn the_schema_sees_the_values_as_given_and_its_verdict_comes_before_a_templates() {
+        let files = [
+            File::new("Chart.yaml", "name: c\nversion: 1.0.0"),
+            File::new("values.schema.json", r#"{"properties": {"a": {"type": "string"}}}"#),
+            File::new("templates/a.yaml", r#"# {{ upper .Values.a }} {{ set .Values "a" 1 }}"#),
+        ];
+        let chart = Chart::from_files("c", files).unwrap();
+        chart.prepare_schemas();
+        let renderer = Renderer::new(chart).unwrap();
+        let render =
+            |values| renderer.render(&Values::from_json(&values), &RenderOptions::default());
+
+        render(json!({"a": "text"})).unwrap();
+        assert_eq!(
+            render(json!({"a": 1})).unwrap_err().message(),
+            "the values do not fit the schema of c"
+        );
     }
 
     #[test]

@@ -10,9 +10,38 @@ use crate::{Step, Values, Violation};
 /// Finding a line means parsing the files again, and nobody reads a longer list.
 const MAX_SHOWN: usize = 20;
 
-pub(super) fn check(tree: &Tree<'_>, coalesced: &Map, given: &Values) -> Result<()> {
+/// A chart that has a schema, with its values as they are before any template can change them.
+pub(super) struct Subject<'a> {
+    chart: &'a Tree<'a>,
+    path: Vec<Step>,
+    values: serde_json::Value,
+}
+
+pub(super) fn subjects<'a>(tree: &'a Tree<'a>, values: &Map, path: &[Step]) -> Vec<Subject<'a>> {
+    let own = tree.chart.has_schema().then(|| Subject {
+        chart: tree,
+        path: path.to_vec(),
+        values: json::from_value(&values.clone().into()),
+    });
+    let of_children = tree.children.iter().flat_map(|child| match values.get(child.name) {
+        Some(Value::Map(values)) => {
+            subjects(child, &values, &[path, &[Step::Key(child.name.into())]].concat())
+        }
+        _ => Vec::new(),
+    });
+    own.into_iter().chain(of_children).collect()
+}
+
+pub(super) fn check(tree: &Tree<'_>, subjects: &[Subject<'_>], given: &Values) -> Result<()> {
     let mut violations = Vec::new();
-    collect(tree, coalesced, &[], &mut violations)?;
+    for Subject { chart, path, values } in subjects {
+        for violation in
+            chart.chart.schema()?.into_iter().flat_map(|schema| schema.validate(values))
+        {
+            let path = [path, &violation.path[..]].concat();
+            violations.push((chart.name, Violation { path, ..violation }));
+        }
+    }
     let mut charts: Vec<&str> = violations.iter().map(|(chart, _)| *chart).collect();
     charts.dedup();
     if charts.is_empty() {
@@ -37,29 +66,4 @@ pub(super) fn check(tree: &Tree<'_>, coalesced: &Map, given: &Values) -> Result<
         error = error.with_note(format!("and {} more", violations.len() - MAX_SHOWN));
     }
     Err(error.with_help("change the values; --skip-schema-validation renders them as they are"))
-}
-
-fn collect<'a>(
-    tree: &Tree<'a>,
-    values: &Map,
-    prefix: &[Step],
-    violations: &mut Vec<(&'a str, Violation)>,
-) -> Result<()> {
-    if let Some(schema) = tree.chart.schema()? {
-        let found = schema.validate(&json::from_value(&values.clone().into()));
-        violations.extend(found.into_iter().map(|violation| {
-            (tree.name, Violation { path: [prefix, &violation.path].concat(), ..violation })
-        }));
-    }
-    for child in &tree.children {
-        if let Some(Value::Map(values)) = values.get(child.name) {
-            collect(
-                child,
-                &values,
-                &[prefix, &[Step::Key(child.name.into())]].concat(),
-                violations,
-            )?;
-        }
-    }
-    Ok(())
 }

@@ -1,11 +1,13 @@
 //! values.schema.json.
 
 mod effort;
+mod file;
 mod violation;
 
 use std::error::Error;
 
 use boon::{CompileError, Compiler, SchemaIndex, Schemas, UrlLoader};
+pub(crate) use file::SchemaFile;
 use serde_json::Value;
 use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_template::go;

@@ -1,5 +1,5 @@
 use std::path::Path;
-use std::{env, mem};
+use std::{env, mem, thread};
 
 use towline_chart::{Chart, Renderer};
 use towline_core::Response;
@@ -42,7 +42,15 @@ impl Args {
     fn render(&self) -> Result<Response> {
         let mut options = self.template.options(&NativeHost)?;
         options.limits.stack_bytes = TEMPLATE_STACK_BYTES;
-        let renderer = Renderer::new(self.chart()?)?;
+        let chart = self.chart()?;
+        if chart.has_schemas() && !options.skip_schema_validation {
+            let chart = chart.clone();
+            // Without this thread, the render compiles them itself.
+            let _ = thread::Builder::new()
+                .stack_size(TEMPLATE_STACK_BYTES)
+                .spawn(move || chart.prepare_schemas());
+        }
+        let renderer = Renderer::new(chart)?;
         let response = self.template.run(&NativeHost, &renderer, &options);
         // The process is about to end, which frees it faster.
         mem::forget(renderer);
