@@ -42,7 +42,7 @@ impl Tool {
     pub const API_SERVER: Self = Self::new("kube-apiserver", "kube-apiserver", ("--version", "v1.34."), KUBERNETES);
     pub const CONTROLLER_MANAGER: Self = Self::new("kube-controller-manager", "kube-controller-manager", ("--version", "v1.34."), KUBERNETES);
     pub const KUBEADM: Self = Self::new("kubeadm", "kubeadm", ("version", "v1.34."), KUBERNETES);
-    pub const KUBECTL: Self = Self::new("kubectl", "kubectl", ("version --client", "v1.34."), KUBERNETES);
+    pub const KUBECTL: Self = Self::new("kubectl", "kubectl", ("version --client", "v1.34."), Conda("kubernetes-client=1.34.3"));
     pub const ORAS: Self = Self::new("oras", "oras", ("version", " 1."), Conda("oras=1.2.3"));
     pub const CRANE: Self = Self::new("crane", "crane", ("version", ""), Conda("crane=0.21.6"));
     pub const COSIGN: Self = Self::new("cosign", "cosign", ("version", "3.0."), Conda("cosign=3.0.4"));
