@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_manifest::Manifests;
 
 use crate::{EntryKind, Host};
 
@@ -25,6 +26,12 @@ pub fn name(path: &Path) -> String {
 
 pub fn read_text(host: &dyn Host, path: &Path) -> Result<Source> {
     Source::decode(name(path), host.read(path, MAX_TEXT_BYTES)?)
+}
+
+/// The manifests of a file, all of whose documents must parse.
+pub(crate) fn read_whole(host: &dyn Host, path: &Path) -> Result<Manifests> {
+    let file = Manifests::read(&read_text(host, path)?);
+    file.errors.first().cloned().map_or(Ok(file), Err)
 }
 
 /// The files that paths stand for: a folder for the YAML and JSON files below it, and no path for standard input.

@@ -1,6 +1,6 @@
 //! The node's files, which may be mounted somewhere else than at `/`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use towline_diagnostic::{Diagnostic, Result};
 use towline_konnectivity::inject;
@@ -52,7 +52,7 @@ impl Root {
             .into_iter()
             .filter(|it| it.kind == EntryKind::File && !it.name.starts_with('.'))
         {
-            match read_manifests(host, &folder.join(&entry.name)) {
+            match input::read_whole(host, &folder.join(&entry.name)) {
                 Ok(file) if runs_api_server(&file) => {
                     found.push((format!("{}/{}", Self::STATIC_PODS, entry.name), file))
                 }
@@ -74,8 +74,9 @@ impl Root {
         const LOGS: &str = "/var/log/pods";
         let mut prefixes = Vec::new();
         for path in record.public_files().filter(|path| path.starts_with(Self::STATIC_PODS)) {
-            let pods =
-                read_manifests(host, &self.join(path)).map(|file| file.objects).unwrap_or_default();
+            let pods = input::read_whole(host, &self.join(path))
+                .map(|file| file.objects)
+                .unwrap_or_default();
             // NAMESPACE_POD-NODE_UID
             prefixes
                 .extend(pods.iter().map(|pod| {
@@ -107,7 +108,7 @@ impl Root {
         if host.kind(&self.join(&record.api_server)).is_none() {
             return Ok(None);
         }
-        let file = read_manifests(host, &self.join(&record.api_server))?;
+        let file = input::read_whole(host, &self.join(&record.api_server))?;
         let (source, uses_tunnel) =
             (file.source.clone(), |text: &str| text.contains(&record.egress_file));
         if !uses_tunnel(source.text()) {
@@ -124,11 +125,6 @@ impl Root {
         }
         Ok(Some(self.file(&record.api_server, source.encode(&text), Access::Ordinary)))
     }
-}
-
-fn read_manifests(host: &dyn Host, path: &Path) -> Result<Manifests> {
-    let file = Manifests::read(&input::read_text(host, path)?);
-    file.errors.first().cloned().map_or(Ok(file), Err)
 }
 
 fn runs_api_server(file: &Manifests) -> bool {

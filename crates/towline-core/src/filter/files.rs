@@ -74,10 +74,7 @@ impl Input {
         let mut paths = input::manifest_files(host, paths)?;
         let mut seen = HashSet::new();
         paths.retain(|path| seen.insert(path.strip_prefix(".").unwrap_or(path).to_owned()));
-        let read = |path: &PathBuf| {
-            let file = Manifests::read(&input::read_text(host, path)?);
-            file.errors.first().cloned().map_or(Ok(file), Err)
-        };
+        let read = |path: &PathBuf| input::read_whole(host, path);
         Ok(Self { files: paths.iter().map(read).collect::<Result<_>>()?, paths, in_place: false })
     }
 
