@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use towline_diagnostic::{Diagnostic, Result, Source};
-use towline_manifest::Manifests;
+use towline_manifest::{Manifests, shell_word};
 
 use crate::{EntryKind, Host};
 
@@ -19,6 +19,11 @@ pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
+/// As one word of a command line that is printed for the user to paste.
+pub fn shell_path(path: &Path) -> String {
+    shell_word(&path.to_string_lossy())
+}
+
 /// The name that messages give a path.
 pub fn name(path: &Path) -> String {
     if is_stdin(path) { "<stdin>".to_owned() } else { path.display().to_string() }
@@ -26,6 +31,11 @@ pub fn name(path: &Path) -> String {
 
 pub fn read_text(host: &dyn Host, path: &Path) -> Result<Source> {
     Source::decode(name(path), host.read(path, MAX_TEXT_BYTES)?)
+}
+
+/// `None` if there is no such file.
+pub(crate) fn read_if_there(host: &dyn Host, path: &Path) -> Result<Option<Source>> {
+    host.kind(path).map(|_| read_text(host, path)).transpose()
 }
 
 /// The manifests of a file, all of whose documents must parse.

@@ -147,7 +147,7 @@ impl Args {
     }
 
     fn next(&self, tunnel: &Tunnel, pki: &Pki) -> String {
-        let path = |name: &str| self.output.join(name).display().to_string();
+        let path = |name: &str| input::shell_path(&self.output.join(name));
         let step = |credential: Credential| match (
             tunnel.storage_of(credential),
             secrets_file(credential),

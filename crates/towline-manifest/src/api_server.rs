@@ -3,6 +3,9 @@ use crate::{Container, Flag, Invocation, Object, Program, Role};
 pub const KUBE_APISERVER: Program =
     Program { names: &["kube-apiserver"], images: &["kube-apiserver"] };
 
+/// The API server's flag for its egress file, without dashes.
+pub const EGRESS_FLAG: &str = "egress-selector-config-file";
+
 /// A container that runs kube-apiserver.
 #[derive(Clone, Debug)]
 pub struct ApiServer<'a> {
@@ -25,12 +28,12 @@ impl<'a> ApiServer<'a> {
     }
 
     pub fn egress_flag(&self) -> Option<&Flag> {
-        self.invocation.flag("egress-selector-config-file")
+        self.invocation.flag(EGRESS_FLAG)
     }
 
-    /// The Kubernetes version in its image's tag, as (major, minor).
-    pub fn version(&self) -> Option<(u32, u32)> {
-        Some((1, minor_version(self.container.image()?.tag?)?))
+    /// The N of the Kubernetes 1.N in its image's tag.
+    pub fn minor_version(&self) -> Option<u32> {
+        minor_version(self.container.image()?.tag?)
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::Value;
 use towline_diagnostic::{Diagnostic, Result};
 
-use crate::{Container, Draft, Embedding, Flag, Form, Invocation, Slot, Word};
+use crate::{Container, Draft, Embedding, Flag, Form, Invocation, Slot, Word, shell_word};
 
 impl<'a> Container<'a> {
     /// The path to one of its fields, for a [`Draft`].
@@ -124,10 +124,9 @@ fn separator_start(text: &str, word_start: usize) -> usize {
 }
 
 fn quoted(embedding: &Embedding, word: &str) -> String {
-    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=/.,:".contains(c));
     match embedding {
         Embedding::Json(_) => Value::from(word).to_string(),
-        Embedding::Shell(_) if !is_plain => format!("'{}'", word.replace('\'', r"'\''")),
-        Embedding::Shell(_) | Embedding::Item => word.to_owned(),
+        Embedding::Shell(_) => shell_word(word),
+        Embedding::Item => word.to_owned(),
     }
 }

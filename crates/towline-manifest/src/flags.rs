@@ -47,18 +47,21 @@ impl Flag {
 
     /// What a boolean flag is set to. `--name false` is true, followed by a stray argument.
     pub fn as_bool(&self) -> Option<bool> {
-        match (self.form, self.value.as_str()) {
-            (Form::Bare | Form::Split, _) | (_, "1" | "t" | "T" | "true" | "TRUE" | "True") => {
-                Some(true)
-            }
-            (_, "0" | "f" | "F" | "false" | "FALSE" | "False") => Some(false),
-            _ => None,
-        }
+        if self.form == Form::Joined { parse_bool(&self.value) } else { Some(true) }
     }
 
     /// Kubernetes' programs take `_` for `-`.
     pub(crate) fn is_named(&self, name: &str) -> bool {
         self.name.bytes().map(|byte| if byte == b'_' { b'-' } else { byte }).eq(name.bytes())
+    }
+}
+
+/// A boolean as Go reads it.
+pub fn parse_bool(text: &str) -> Option<bool> {
+    match text {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
+        _ => None,
     }
 }
 

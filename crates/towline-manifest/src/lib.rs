@@ -20,18 +20,19 @@ mod selector;
 mod shell;
 mod words;
 
-pub use api_server::{ApiServer, KUBE_APISERVER};
+pub use api_server::{ApiServer, EGRESS_FLAG, KUBE_APISERVER};
 pub use draft::Draft;
-pub use flags::{Flag, Form};
+pub use flags::{Flag, Form, parse_bool};
 pub use image::Image;
 pub use invocation::{Invocation, Program};
 pub use manifests::Manifests;
 pub use mounts::{Backing, Mounted};
-pub use object::Object;
+pub use object::{Object, SERVER_METADATA};
 pub use pod::{Container, Identity, Pod, Role};
 pub use quantity::quantity;
 pub use reversible::Reversible;
 pub use selector::{Selector, label_key};
+pub use shell::shell_word;
 pub use words::{Embedding, Slot, Word};
 
 #[cfg(test)]

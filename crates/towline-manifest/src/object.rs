@@ -6,6 +6,20 @@ use towline_yaml::{Data, Node};
 
 use crate::{Manifests, Pod};
 
+/// What the API server and the controllers wrote about an object.
+pub const SERVER_METADATA: [&str; 10] = [
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "finalizers",
+    "generation",
+    "managedFields",
+    "ownerReferences",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+];
+
 /// One Kubernetes object: a whole document, or an item of a List. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Object {

@@ -19,7 +19,7 @@ pub struct Reversible<'u> {
 }
 
 impl Reversible<'_> {
-    /// As [`Manifests::rewrite_and_add`]. The changes in `edits` are those that `undo` takes back.
+    /// As [`Manifests::rewrite`], with new objects, each beside one that is there. The changes in `edits` are those that `undo` takes back.
     pub fn apply(
         &self,
         manifests: &Manifests,

@@ -17,7 +17,7 @@ impl Manifests {
     }
 
     /// As [`Self::rewrite`]. Each addition comes last in the List that holds the object beside it, else in the file.
-    pub fn rewrite_and_add(
+    pub(crate) fn rewrite_and_add(
         &self,
         changes: &[(&Object, Value)],
         additions: &[(&Object, Value)],

@@ -1,10 +1,19 @@
-//! Enough of the shell's grammar to find a program and its arguments in a script.
+//! Enough of the shell's grammar to find a program and its arguments in a script, and to write a word.
 
 use std::iter::Peekable;
 use std::ops::Range;
 use std::str::CharIndices;
 
 type Chars<'a> = Peekable<CharIndices<'a>>;
+
+/// The text as one word of a shell's command line.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./:=,+@".contains(c);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
 
 /// The simple commands of a script: each word without its quotes, and its bytes. Redirections are left out.
 pub(crate) fn commands(script: &str) -> Vec<Vec<(String, Range<usize>)>> {

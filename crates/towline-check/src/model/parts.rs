@@ -46,7 +46,7 @@ impl<'a> ApiServer<'a> {
 
     /// The N of Kubernetes 1.N.
     pub(crate) fn minor(&self) -> Option<u32> {
-        self.found.version().map(|(_, minor)| minor)
+        self.found.minor_version()
     }
 
     pub(crate) fn secure_port(&self) -> Option<i64> {

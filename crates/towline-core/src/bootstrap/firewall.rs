@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use towline_konnectivity::Tunnel;
 
 const PROTOCOL: &str = "TCP";
 const FROM: &str = "the cluster's nodes";
@@ -11,6 +12,12 @@ pub struct Rule {
     pub port: u16,
     /// The bootstrap node's address.
     pub to: String,
+}
+
+impl Rule {
+    pub fn of(tunnel: &Tunnel) -> Self {
+        Self { port: tunnel.endpoint().port, to: tunnel.endpoint().host.to_string() }
+    }
 }
 
 /// What the installer must do to its firewall.

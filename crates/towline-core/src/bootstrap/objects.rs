@@ -10,12 +10,12 @@ use towline_yaml::Node;
 use crate::tunnel::agent_manifests;
 
 /// On every object that `up` made, and on no other. Its value is the Tunnel's name.
-pub const OWNER_LABEL: &str = "towline.dev/bootstrap";
+pub(super) const OWNER_LABEL: &str = "towline.dev/bootstrap";
 
 /// On both ends' pods. The proxy reads its certificates only at its start, so new ones must make a new pod.
 pub(super) const CERTIFICATES_ANNOTATION: &str = "towline.dev/certificates";
 
-const POD_SECURITY: &str = "pod-security.kubernetes.io";
+pub(super) const POD_SECURITY: &str = "pod-security.kubernetes.io";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind {
@@ -45,35 +45,6 @@ pub const KINDS: [Kind; 12] = {
         kind("monitoring.coreos.com/v1", "PodMonitor", "podmonitors"),
     ]
 };
-
-/// `Kind namespace/name`
-pub fn describe(kind: Kind, object: &Value) -> String {
-    let text = |field: &str| object["metadata"][field].as_str();
-    let namespace = text("namespace").map(|namespace| format!("{namespace}/")).unwrap_or_default();
-    format!("{} {namespace}{}", kind.name, text("name").unwrap_or_default())
-}
-
-/// The Pod Security level that a namespace enforces.
-pub fn pod_security_of(namespace: &Value) -> Option<&str> {
-    namespace["metadata"]["labels"][format!("{POD_SECURITY}/enforce")].as_str()
-}
-
-/// A live object, fit to be attached to a report: of a Secret's values, only certificates stay.
-pub fn without_keys(mut object: Value) -> Value {
-    let is_secret = object["kind"] == "Secret";
-    if let Some(metadata) = object["metadata"].as_object_mut() {
-        metadata.shift_remove("managedFields");
-        // kubectl keeps a copy of the whole object in one.
-        metadata.retain(|field, _| !is_secret || field != "annotations");
-    }
-    let values = object.get_mut("data").and_then(Value::as_object_mut).filter(|_| is_secret);
-    values
-        .into_iter()
-        .flatten()
-        .filter(|(key, _)| !key.ends_with(".crt"))
-        .for_each(|(_, value)| *value = json!(""));
-    object
-}
 
 /// The namespace, the agents' Secret, and what the chart renders.
 pub(super) fn of(tunnel: &Tunnel, pki: &Pki, certificates: &str) -> Result<Vec<(Kind, Value)>> {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_konnectivity::inject::{self, Injection};
 use towline_konnectivity::pki::{Pki, Request, needs_cluster_ca};
-use towline_konnectivity::server::STATIC_POD_FILE;
+use towline_konnectivity::server::{STATIC_POD_FILE, STATIC_POD_FOLDER};
 use towline_konnectivity::tunnel::{Address, Draft, Known, KubernetesVersion};
 use towline_konnectivity::{Invalid, Server, Tunnel};
 
@@ -61,9 +61,7 @@ impl Plan {
         let (api_server_path, api_server_file) = root.api_server(host)?;
         let (original, manifests) = (api_server_file.source.clone(), [api_server_file]);
         let api_server = inject::find(&manifests, None)?;
-        let kubernetes = api_server
-            .version()
-            .and_then(|(major, minor)| KubernetesVersion::parse(&format!("{major}.{minor}")));
+        let kubernetes = KubernetesVersion::of(&api_server);
         let tunnel = draft.finish(&Known { kubernetes, host: address })?;
 
         if Server::new(&tunnel).static_pod().is_none() {
@@ -77,10 +75,7 @@ impl Plan {
         let objects = objects::of(&tunnel, &pki, &certificates)?;
         let host_files = |path: &str| match own.iter().find(|file| file.path == path) {
             Some(file) => Ok(Some(Source::new(path, &file.text))),
-            None => host
-                .kind(&root.join(path))
-                .map(|_| input::read_text(host, &root.join(path)))
-                .transpose(),
+            None => input::read_if_there(host, &root.join(path)),
         };
         let injection = Injection {
             tunnel: &tunnel,
@@ -144,7 +139,7 @@ fn own_files(tunnel: &Tunnel, pki: &Pki, certificates: &str) -> Result<Vec<NodeF
     });
     let others = [
         (server.egress_path(), server.egress_file()),
-        (format!("{}/{STATIC_POD_FILE}", Root::STATIC_PODS), towline_yaml::to_string(&pod)?),
+        (format!("{STATIC_POD_FOLDER}/{STATIC_POD_FILE}"), towline_yaml::to_string(&pod)?),
     ];
     Ok(credentials
         .chain(others.map(|(path, text)| NodeFile { path, text, access: Access::Ordinary }))
@@ -160,8 +155,7 @@ fn record(
     own: &[NodeFile],
 ) -> Result<Record> {
     let server = Server::new(tunnel);
-    let firewall = Rule { port: tunnel.endpoint().port, to: tunnel.endpoint().host.to_string() };
-    let mut record = Record::new(tunnel.name(), firewall, api_server, server.egress_path());
+    let mut record = Record::new(tunnel.name(), Rule::of(tunnel), api_server, server.egress_path());
     if let Some(earlier) = Record::read(host, root, Some(tunnel.name()))? {
         if earlier.egress_file != record.egress_file {
             return Err(Diagnostic::error(

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use towline_diagnostic::{Diagnostic, Result};
 use towline_konnectivity::inject;
+use towline_konnectivity::server::STATIC_POD_FOLDER;
 use towline_manifest::{ApiServer, Manifests};
 
 use super::Record;
@@ -17,9 +18,6 @@ pub struct Root {
 }
 
 impl Root {
-    /// The kubelet's static pod folder.
-    pub const STATIC_PODS: &str = "/etc/kubernetes/manifests";
-
     /// Where a path of the node is to be found.
     pub fn join(&self, on_node: &str) -> PathBuf {
         self.folder.join(on_node.trim_start_matches('/'))
@@ -37,7 +35,7 @@ impl Root {
     /// The static pod that runs kube-apiserver: its path on the node, and its contents.
     pub fn api_server(&self, host: &dyn Host) -> Result<(String, Manifests)> {
         let (folder, mut found, mut unreadable) =
-            (self.join(Self::STATIC_PODS), Vec::new(), Vec::new());
+            (self.join(STATIC_POD_FOLDER), Vec::new(), Vec::new());
         let missing =
             Diagnostic::error(format!("no static pod in {} runs kube-apiserver", folder.display()))
                 .with_help(
@@ -54,7 +52,7 @@ impl Root {
         {
             match input::read_whole(host, &folder.join(&entry.name)) {
                 Ok(file) if runs_api_server(&file) => {
-                    found.push((format!("{}/{}", Self::STATIC_PODS, entry.name), file))
+                    found.push((format!("{STATIC_POD_FOLDER}/{}", entry.name), file))
                 }
                 Ok(_) => {}
                 Err(error) => unreadable.push(error),
@@ -73,7 +71,7 @@ impl Root {
     pub fn logs(&self, host: &dyn Host, record: &Record) -> Result<Vec<String>> {
         const LOGS: &str = "/var/log/pods";
         let mut prefixes = Vec::new();
-        for path in record.public_files().filter(|path| path.starts_with(Self::STATIC_PODS)) {
+        for path in record.public_files().filter(|path| path.starts_with(STATIC_POD_FOLDER)) {
             let pods = input::read_whole(host, &self.join(path))
                 .map(|file| file.objects)
                 .unwrap_or_default();

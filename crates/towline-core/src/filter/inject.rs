@@ -100,12 +100,11 @@ impl Inject {
         let is_consumed = given.is_empty() && !in_place;
         let draft = self.draft(given, files)?;
         let api_server = inject::find(files, self.target.as_deref())?;
-        let kubernetes = api_server.version().map(|(_, minor)| KubernetesVersion { minor });
+        let kubernetes = KubernetesVersion::of(&api_server);
         let tunnel = draft.finish(&Known { kubernetes, ..Known::default() })?;
         let host_files = &|path: &str| {
-            let path =
-                self.root.as_deref().unwrap_or(Path::new("/")).join(path.trim_start_matches('/'));
-            host.kind(&path).map(|_| input::read_text(host, &path)).transpose()
+            let root = self.root.as_deref().unwrap_or(Path::new("/"));
+            input::read_if_there(host, &root.join(path.trim_start_matches('/')))
         };
         let injection = Injection {
             tunnel: &tunnel,

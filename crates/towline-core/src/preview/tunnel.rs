@@ -56,8 +56,7 @@ pub fn preview_tunnel(tunnel: &str, api_server: &str, replace: bool) -> Outcome<
             [error, ..] => Err(error.clone()),
         };
         let found = found.map_err(|error| problems.push(error)).ok().flatten();
-        let version = found.as_ref().and_then(|it| it.version());
-        let kubernetes = version.map(|(_, minor)| KubernetesVersion { minor });
+        let kubernetes = found.as_ref().and_then(KubernetesVersion::of);
         let tunnel = draft.finish(&Known { kubernetes, ..Known::default() })?;
         problems.extend_from_slice(tunnel.advice());
 

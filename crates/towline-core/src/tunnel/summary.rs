@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use towline_konnectivity::server::{EGRESS_FILE, Purpose, STATIC_POD_FILE};
+use towline_konnectivity::server::{EGRESS_FILE, Purpose, STATIC_POD_FILE, STATIC_POD_FOLDER};
 use towline_konnectivity::tunnel::Placement;
 use towline_konnectivity::{Server, Tunnel, pki};
+use towline_manifest::shell_word;
 
 use super::{Built, LAYOUT_FOLDER, Tunnels};
-
-const STATIC_PODS: &str = "/etc/kubernetes/manifests";
+use crate::input::shell_path;
 
 /// A built chart, as a layout and perhaps a registry hold it.
 pub struct Published {
@@ -141,7 +141,7 @@ impl Summary<'_> {
 
     fn server_steps(&self, built: &Built) -> String {
         let (steps, tunnel) = (&built.server_steps, self.tunnel_arguments(built));
-        let file = |name: &str| word(&self.folder.join(&built.name).join(name).to_string_lossy());
+        let file = |name: &str| shell_path(&self.folder.join(&built.name).join(name));
         let ca = if steps.needs_cluster_ca { " --ca-cert ca.crt --ca-key ca.key" } else { "" };
         let pki = format!(
             "  towline pki {tunnel} -o pki{ca}\nStart the server, and give the API server its flag"
@@ -152,7 +152,7 @@ impl Summary<'_> {
             );
         };
         let start = if steps.is_static {
-            format!("cp {} {STATIC_PODS}/", file(STATIC_POD_FILE))
+            format!("cp {} {STATIC_POD_FOLDER}/", file(STATIC_POD_FILE))
         } else {
             let objects = built.server_files.iter().filter(|file| file.purpose == Purpose::Object);
             objects
@@ -160,7 +160,7 @@ impl Summary<'_> {
         };
         format!(
             "{pki}, on each control plane host:\n  install -D -m 644 {} {egress}\n  {start}\n  \
-             towline inject {tunnel} {STATIC_PODS}/kube-apiserver.yaml --in-place\n",
+             towline inject {tunnel} {STATIC_POD_FOLDER}/kube-apiserver.yaml --in-place\n",
             file(EGRESS_FILE),
         )
     }
@@ -174,13 +174,13 @@ impl Summary<'_> {
             )
         };
         if let Some((repository, _)) = reference.as_deref().and_then(|full| full.rsplit_once(':')) {
-            let url = word(&format!("oci://{repository}"));
+            let url = shell_word(&format!("oci://{repository}"));
             return install(&format!("{url} --version {version}{}", self.registry_flags));
         }
         format!(
             "{}or, from a registry:\n  towline serve {}\n{}",
-            install(&word(&self.folder.join(&built.archive_name).to_string_lossy())),
-            word(&self.folder.to_string_lossy()),
+            install(&shell_path(&self.folder.join(&built.archive_name))),
+            shell_path(self.folder),
             install(&format!("oci://localhost:5000/{name} --version {version} --plain-http")),
         )
     }
@@ -188,22 +188,11 @@ impl Summary<'_> {
     /// How another command is given the same Tunnel.
     fn tunnel_arguments(&self, built: &Built) -> String {
         let Tunnels { files, overrides } = self.tunnels;
-        let mut words: Vec<String> =
-            files.iter().take(1).map(|file| word(&file.to_string_lossy())).collect();
+        let mut words: Vec<String> = files.iter().take(1).map(|file| shell_path(file)).collect();
         if overrides.name.is_some() || self.charts.len() > 1 {
             words.push(format!("--name {}", built.name));
         }
-        words.extend(overrides.set.iter().map(|set| format!("--set {}", word(set))));
+        words.extend(overrides.set.iter().map(|set| format!("--set {}", shell_word(set))));
         words.join(" ")
-    }
-}
-
-/// As one word of a shell's command line.
-fn word(text: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "-_./:=,+@".contains(c);
-    if text.chars().all(is_plain) {
-        text.to_owned()
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
     }
 }

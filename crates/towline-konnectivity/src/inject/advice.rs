@@ -96,10 +96,10 @@ impl Injection<'_> {
     }
 
     fn version(&self) -> Option<Diagnostic> {
-        let (_, minor) = self
+        let minor = self
             .api_server
-            .version()
-            .filter(|(_, minor)| *minor != self.tunnel.kubernetes.minor)?;
+            .minor_version()
+            .filter(|minor| *minor != self.tunnel.kubernetes.minor)?;
         let message = format!(
             "the API server runs Kubernetes 1.{minor}, but the Tunnel is for {}",
             self.tunnel.kubernetes

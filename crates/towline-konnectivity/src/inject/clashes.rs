@@ -8,7 +8,7 @@ use towline_yaml::Node;
 use super::Injection;
 use super::record::{is_own_sidecar, is_own_volume};
 use crate::Server;
-use crate::tunnel::{Frontend, Placement};
+use crate::tunnel::{Listener, Placement};
 
 const DEFAULT_SECURE_PORT: i64 = 6443;
 
@@ -43,7 +43,7 @@ impl Injection<'_> {
             }
         }
         let taken = self.ports_in_use(draft);
-        for (field, port) in self.server_ports() {
+        for Listener { field, port, .. } in self.tunnel.server.listeners(&self.tunnel.frontend) {
             if let Some((_, place)) = taken.iter().find(|(used, _)| *used == i64::from(port)) {
                 return Err(Diagnostic::error(format!(
                     "the server's port {port} is taken in {}",
@@ -54,19 +54,6 @@ impl Injection<'_> {
             }
         }
         Ok(())
-    }
-
-    fn server_ports(&self) -> Vec<(&'static str, u16)> {
-        let settings = &self.tunnel.server;
-        let mut ports = vec![
-            ("server.port", settings.port),
-            ("server.adminPort", settings.admin_port),
-            ("server.healthPort", settings.health_port),
-        ];
-        if let Frontend::Tcp(frontend) = &self.tunnel.frontend {
-            ports.push(("server.frontend.port", frontend.port));
-        }
-        ports
     }
 
     /// The ports of the pod in the network that the server will share with it.

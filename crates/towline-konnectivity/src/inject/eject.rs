@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use towline_diagnostic::{Diagnostic, Result};
-use towline_manifest::{ApiServer, Draft, Manifests, Object, Reversible};
+use towline_manifest::{ApiServer, Draft, Manifests, Object, Reversible, shell_word};
 
 use super::companions::came_with;
 use super::pod::{ANNOTATIONS, GROUPS, LABELS};
@@ -56,8 +56,9 @@ fn is_injected(api_server: &ApiServer<'_>) -> bool {
 fn cleanup(workload: &Object, record: &Record) -> String {
     let namespace = record.namespace.as_deref().or(workload.namespace()).unwrap_or("default");
     format!(
-        "Once it has rolled out, remove the rest: kubectl delete configmap,service,deployment -n {namespace} -l {TUNNEL_LABEL}={}",
-        record.tunnel
+        "Once it has rolled out, remove the rest: kubectl delete configmap,service,deployment -n {} -l {}",
+        shell_word(namespace),
+        shell_word(&format!("{TUNNEL_LABEL}={}", record.tunnel)),
     )
 }
 

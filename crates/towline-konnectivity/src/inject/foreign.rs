@@ -2,17 +2,12 @@
 
 use serde_json::Value;
 use towline_diagnostic::{Diagnostic, Result};
-use towline_manifest::{ApiServer, Container, Draft, Program};
+use towline_manifest::{ApiServer, Container, Draft};
 
 use super::Injection;
 use super::egress::{Egress, Existing};
 use super::record::is_own_sidecar;
-use crate::server::CONTAINER_NAME;
-
-const PROXY_SERVER: Program = Program {
-    names: &["proxy-server", "konnectivity-server"],
-    images: &["proxy-server", "konnectivity-server", "apiserver-network-proxy-server"],
-};
+use crate::server::{CONTAINER_NAME, PROXY_SERVER};
 
 /// The servers in the API server's pod that are not towline's.
 pub(super) fn sidecars<'a>(api_server: &ApiServer<'a>) -> Vec<Container<'a>> {

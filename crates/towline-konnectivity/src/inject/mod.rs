@@ -21,6 +21,7 @@ use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_manifest::{ApiServer, Draft, Manifests, Object};
 
 use self::record::{RECORD, Record};
+use crate::tunnel::Count;
 use crate::{Server, Tunnel};
 
 /// The text of a file on the API server's host, by its absolute path there; `None` if there is none.
@@ -97,7 +98,7 @@ impl<'a> Injection<'a> {
                     .with_help("write a number, or give --set server.count=N")
             })
         });
-        let follows_replicas = self.tunnel.server.count == crate::tunnel::Count::PerApiServer;
+        let follows_replicas = self.tunnel.server.count == Count::PerApiServer;
         let replicas = replicas.filter(|_| follows_replicas).transpose()?;
         let server = Server::new(self.tunnel).with_api_servers(replicas.unwrap_or(1));
         Ok(match self.workload().namespace() {

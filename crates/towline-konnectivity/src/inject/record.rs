@@ -73,7 +73,7 @@ pub(super) fn is_own_sidecar(container: &Value) -> bool {
         && mounts.is_some_and(|mounts| mounts.iter().any(is_own_volume))
 }
 
-pub(super) fn is_own_path(container: Container<'_>, path: &str) -> bool {
+fn is_own_path(container: Container<'_>, path: &str) -> bool {
     container.resolve(path).is_some_and(|mounted| VOLUMES.contains(&mounted.volume_name))
 }
 

@@ -107,7 +107,7 @@ impl Pki {
     }
 
     /// The files of a credential, by their names within its folder.
-    pub fn files_of(&self, credential: Credential) -> impl Iterator<Item = (&str, &File)> {
+    fn files_of(&self, credential: Credential) -> impl Iterator<Item = (&str, &File)> {
         self.files.iter().filter_map(move |file| {
             Some((file.path.strip_prefix(credential.name())?.strip_prefix('/')?, file))
         })

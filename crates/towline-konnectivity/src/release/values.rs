@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use towline_manifest::parse_bool;
+
 use super::{Release, v};
 
 /// The ports that the server agrees to listen on.
@@ -157,15 +159,6 @@ fn is_severity(value: &str) -> bool {
 fn ends_in_number(text: &str, separator: char) -> bool {
     text.split_once(separator)
         .is_some_and(|(name, number)| !name.is_empty() && number.parse::<u32>().is_ok())
-}
-
-/// A boolean as Go reads it.
-pub fn parse_bool(text: &str) -> Option<bool> {
-    match text {
-        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
-        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
-        _ => None,
-    }
 }
 
 /// A whole number as Go reads it in a flag, where `010` is 8.

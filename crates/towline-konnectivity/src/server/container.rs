@@ -6,7 +6,8 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use super::{CONTAINER_NAME, Server};
 use crate::release::Program;
 use crate::tunnel::{
-    AgentAuth, CA_CERT, CERT, Credential, Frontend, KEY, KUBECONFIG, Placement, Protocol, Routing,
+    AgentAuth, CA_CERT, CERT, Credential, Frontend, KEY, KUBECONFIG, Listener, Placement, Protocol,
+    Routing,
 };
 
 type Flags = Vec<(&'static str, String)>;
@@ -37,24 +38,14 @@ impl Server<'_> {
         }
     }
 
-    /// Every port that it listens on. The names keep clear of those in an API server's pod.
     fn ports(&self) -> Vec<ContainerPort> {
-        let settings = &self.tunnel.server;
-        let mut ports = vec![
-            ("tunnel-agents", settings.port),
-            ("tunnel-admin", settings.admin_port),
-            ("tunnel-health", settings.health_port),
-        ];
-        if let Frontend::Tcp(frontend) = &self.tunnel.frontend {
-            ports.push(("tunnel-frontend", frontend.port));
-        }
-        let port = |(name, port): (&str, u16)| ContainerPort {
+        let declare = |Listener { name, port, .. }| ContainerPort {
             name: Some(name.to_owned()),
             container_port: port.into(),
             protocol: Some("TCP".to_owned()),
             ..Default::default()
         };
-        ports.into_iter().map(port).collect()
+        self.tunnel.server.listeners(&self.tunnel.frontend).map(declare).collect()
     }
 
     fn probe(&self) -> Probe {

@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::{Value, json};
+use towline_manifest::EGRESS_FLAG;
 
 use super::Server;
 use crate::tunnel::{CA_CERT, CERT, Credential, Frontend, KEY, Protocol};
-
-/// The API server's flag, without dashes.
-pub const EGRESS_FLAG: &str = "egress-selector-config-file";
 
 /// The name of the egress file, and its key in the ConfigMap.
 pub const EGRESS_FILE: &str = "egress-selector-configuration.yaml";

@@ -3,11 +3,15 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 use towline_diagnostic::Result;
+use towline_manifest::EGRESS_FLAG;
 
-use super::{EGRESS_FILE, EGRESS_FLAG, Server};
+use super::{EGRESS_FILE, Server};
 use crate::tunnel::Count;
 
-/// The static pod's file, in the kubelet's manifest folder.
+/// Where a kubelet looks for static pods.
+pub const STATIC_POD_FOLDER: &str = "/etc/kubernetes/manifests";
+
+/// The server's file there.
 pub const STATIC_POD_FILE: &str = "konnectivity-server.yaml";
 
 const CONFIG_MAP_FILE: &str = "egress-configmap.yaml";
@@ -96,8 +100,7 @@ impl Server<'_> {
         let service =
             format!("Agents dial {}, which must lead to this Service.", self.tunnel.endpoint);
         let frontend = "The API server dials this Service.";
-        let pod =
-            format!("Copy this to /etc/kubernetes/manifests on each control plane host.\n{count}");
+        let pod = format!("Copy this to {STATIC_POD_FOLDER} on each control plane host.\n{count}");
         let patch = format!(
             "The server, as a strategic merge patch for the API server's Deployment or StatefulSet.\n{count}\n{flag}"
         );

@@ -8,9 +8,11 @@ mod volumes;
 
 use std::collections::BTreeMap;
 
-pub use egress::{EGRESS_FILE, EGRESS_FLAG};
-pub use files::{Purpose, STATIC_POD_FILE, ServerFile};
+pub use egress::EGRESS_FILE;
+pub use files::{Purpose, STATIC_POD_FILE, STATIC_POD_FOLDER, ServerFile};
 use k8s_openapi::api::core::v1::{Container, Volume, VolumeMount};
+use towline_manifest::{EGRESS_FLAG, Program};
+pub use volumes::MAX_SOCKET_PATH;
 pub(crate) use volumes::socket_in;
 
 use crate::Tunnel;
@@ -23,7 +25,13 @@ pub const TUNNEL_LABEL: &str = "towline.dev/tunnel";
 pub const ENDPOINT_ANNOTATION: &str = "towline.dev/endpoint";
 
 /// The name of the server's container, and of its static pod.
-pub const CONTAINER_NAME: &str = "konnectivity-server";
+pub(crate) const CONTAINER_NAME: &str = "konnectivity-server";
+
+/// How a server is recognised in anyone's manifests.
+pub const PROXY_SERVER: Program = Program {
+    names: &["proxy-server", "konnectivity-server"],
+    images: &["proxy-server", "konnectivity-server", "apiserver-network-proxy-server"],
+};
 
 /// Builds the server's end of a [`Tunnel`]. No builder can fail or panic.
 ///

@@ -11,6 +11,9 @@ use crate::tunnel::{Credential, Frontend, Storage};
 /// Where the folders are mounted, unless they are a host's, which keep their paths.
 const MOUNT_ROOT: &str = "/etc/konnectivity";
 
+/// The longest path of a Unix socket.
+pub const MAX_SOCKET_PATH: usize = 107;
+
 /// A volume, and where it is mounted.
 type Folder = (Volume, VolumeMount);
 

@@ -49,7 +49,7 @@ impl Address {
         }
     }
 
-    pub fn is_ipv6(&self) -> bool {
+    pub(crate) fn is_ipv6(&self) -> bool {
         matches!(self, Self::Ip(IpAddr::V6(_)))
     }
 

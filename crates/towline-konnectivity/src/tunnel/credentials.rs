@@ -3,14 +3,14 @@
 use super::{AgentAuth, Count, Frontend, Placement, Tunnel};
 
 /// The certificate of the CA that the other side is checked against.
-pub const CA_CERT: &str = "ca.crt";
-pub const CERT: &str = "tls.crt";
-pub const KEY: &str = "tls.key";
+pub(crate) const CA_CERT: &str = "ca.crt";
+pub(crate) const CERT: &str = "tls.crt";
+pub(crate) const KEY: &str = "tls.key";
 /// With its certificates and key inline.
-pub const KUBECONFIG: &str = "kubeconfig";
+pub(crate) const KUBECONFIG: &str = "kubeconfig";
 
 /// The user in the server's kubeconfig.
-pub const SERVER_USER: &str = "system:konnectivity-server";
+pub(crate) const SERVER_USER: &str = "system:konnectivity-server";
 
 /// A few files that one program reads together, from a Secret or from a folder of its host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -15,7 +15,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 pub use address::Address;
-pub use credentials::{CA_CERT, CERT, Credential, KEY, KUBECONFIG, SERVER_USER, Storage};
+pub(crate) use credentials::{CA_CERT, CERT, KEY, KUBECONFIG, SERVER_USER};
+pub use credentials::{Credential, Storage};
 pub use draft::{API_VERSION, Draft, Known};
 use k8s_openapi::api::core::v1::{ResourceRequirements, SecurityContext};
 pub use overlay::Overlay;
@@ -67,13 +68,13 @@ pub enum Protocol {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AgentAuth {
+pub(crate) enum AgentAuth {
     Token,
     MutualTls,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Routing {
+pub(crate) enum Routing {
     Any,
     NodeFirst,
 }
@@ -101,7 +102,31 @@ pub struct ServerSettings {
     pub extra_args: Vec<String>,
 }
 
+/// A port that the server listens on.
+pub(crate) struct Listener {
+    /// The Tunnel's field for it.
+    pub field: &'static str,
+    /// In the container. It keeps clear of those in an API server's pod.
+    pub name: &'static str,
+    pub port: u16,
+}
+
 impl ServerSettings {
+    pub(crate) fn listeners(&self, frontend: &Frontend) -> impl Iterator<Item = Listener> {
+        let over_tcp = match frontend {
+            Frontend::Tcp(endpoint) => Some(endpoint.port),
+            Frontend::Socket(_) => None,
+        };
+        [
+            ("server.port", "tunnel-agents", Some(self.port)),
+            ("server.adminPort", "tunnel-admin", Some(self.admin_port)),
+            ("server.healthPort", "tunnel-health", Some(self.health_port)),
+            ("server.frontend.port", "tunnel-frontend", over_tcp),
+        ]
+        .into_iter()
+        .filter_map(|(field, name, port)| Some(Listener { field, name, port: port? }))
+    }
+
     /// The port in [`Self::api_server_url`], if that is the API server beside the server.
     pub fn local_api_server_port(&self) -> Option<u16> {
         let hosts = ["https://localhost", "https://127.0.0.1", "https://[::1]"];

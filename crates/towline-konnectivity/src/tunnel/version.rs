@@ -1,5 +1,7 @@
 use std::fmt;
 
+use towline_manifest::ApiServer;
+
 /// A minor version of Kubernetes: 1.N.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct KubernetesVersion {
@@ -8,7 +10,12 @@ pub struct KubernetesVersion {
 
 impl KubernetesVersion {
     /// The first whose egress file is `apiserver.k8s.io/v1beta1`.
-    pub const OLDEST: Self = Self { minor: 18 };
+    pub(super) const OLDEST: Self = Self { minor: 18 };
+
+    /// That of an API server's image, if its tag says.
+    pub fn of(api_server: &ApiServer<'_>) -> Option<Self> {
+        api_server.minor_version().map(|minor| Self { minor })
+    }
 
     /// Reads `1.34`, `v1.34.3`, `v1.34.3+k0s.0` or an image's tag such as `v1.34.3-eks-1`.
     pub fn parse(text: &str) -> Option<Self> {

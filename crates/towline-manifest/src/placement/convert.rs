@@ -5,25 +5,14 @@ use towline_diagnostic::{Diagnostic, Result};
 use towline_yaml::Node;
 
 use super::{PAUSE_KEY, PAUSE_SPELLING, pause, resume};
-use crate::{Draft, Pod, Selector};
+use crate::{Draft, Pod, SERVER_METADATA, Selector};
 
 const DEFAULT_REPLICAS: u32 = 2;
 const HOST_NAME: &str = "kubernetes.io/hostname";
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
-/// What the API server and the controllers wrote about the old object.
-const SERVER_METADATA: [&str; 9] = [
-    "creationTimestamp",
-    "deletionGracePeriodSeconds",
-    "deletionTimestamp",
-    "finalizers",
-    "generation",
-    "managedFields",
-    "resourceVersion",
-    "selfLink",
-    "uid",
-];
+/// What controllers and kubectl wrote about the old object.
 const SERVER_ANNOTATIONS: [&str; 3] = [
     "deployment.kubernetes.io/revision",
     "deprecated.daemonset.template.generation",
@@ -74,7 +63,7 @@ fn make_new_object(draft: &mut Draft<'_>, kind: &str) -> Result<Option<Diagnosti
     draft.set(&[], "apiVersion", "apps/v1".into())?;
     draft.set(&[], "kind", kind.into())?;
     draft.remove(&[], "status");
-    for field in SERVER_METADATA.into_iter().chain(["ownerReferences"]) {
+    for field in SERVER_METADATA {
         draft.remove(&["metadata"], field);
     }
     for annotation in SERVER_ANNOTATIONS.into_iter().chain([PAUSE_SPELLING]) {

@@ -87,16 +87,6 @@ impl Reader<'_> {
         slot.clone_from(value);
     }
 
-    pub(super) fn agent_ports(&self) -> [(&'static str, u16); 2] {
-        [("agent.healthPort", "healthPort"), ("agent.adminPort", "adminPort")].map(
-            |(path, name)| {
-                let default =
-                    agent::defaults()[name].as_u64().and_then(|port| port.try_into().ok());
-                (path, self.spec.at(path).number().or(default).unwrap_or_default())
-            },
-        )
-    }
-
     fn check_agent(&mut self, values: &Value) {
         let section = self.spec.at("agent");
         self.check_image_tag(&section.at("image"));

@@ -4,6 +4,7 @@ mod agent;
 mod container;
 mod extra_args;
 mod field;
+mod ports;
 mod server;
 
 pub(super) use agent::DERIVED_VALUES;

@@ -7,18 +7,16 @@ use serde_json::json;
 use towline_diagnostic::Diagnostic;
 
 use super::{DEFAULT_PORT, Field, Reader};
+use crate::Release;
 use crate::release::{Feature, LISTEN_PORTS, Program};
+use crate::server::{MAX_SOCKET_PATH, STATIC_POD_FOLDER, socket_in};
 use crate::tunnel::{
     Address, AgentAuth, Count, Credential, Endpoint, Frontend, Placement, Protocol, ServerSettings,
     ServiceKind, ServiceSettings, frontend_service_name,
 };
-use crate::{Release, server};
 
 const HOST_DIR: &str = "/etc/kubernetes/konnectivity";
 const NODE_PORTS: RangeInclusive<u16> = 30000..=32767;
-
-/// The longest path of a Unix socket.
-const MAX_SOCKET_PATH: usize = 107;
 
 /// The fields that mean something only for some placements.
 const PLACED_FIELDS: [(&str, &[&str]); 6] = [
@@ -28,15 +26,6 @@ const PLACED_FIELDS: [(&str, &[&str]); 6] = [
     ("server.hostDir", &["StaticPod", "Deployment"]),
     ("server.service", &["Sidecar", "Deployment"]),
     ("server.secrets", &["Sidecar", "Deployment"]),
-];
-
-/// What else listens on a control plane host.
-const HOST_PORTS: [(u16, &str); 5] = [
-    (2379, "etcd"),
-    (2380, "etcd"),
-    (10250, "the kubelet"),
-    (10257, "kube-controller-manager"),
-    (10259, "kube-scheduler"),
 ];
 
 impl Reader<'_> {
@@ -154,13 +143,13 @@ impl Reader<'_> {
     fn host_dir(&mut self) -> Option<String> {
         let field = self.spec.at("server.hostDir");
         let folder = field.text()?.trim_end_matches('/').to_owned();
-        let excess = server::socket_in(&folder).len().saturating_sub(MAX_SOCKET_PATH);
+        let excess = socket_in(&folder).len().saturating_sub(MAX_SOCKET_PATH);
         if excess > 0 {
             let cause = format!("a socket's path can have {MAX_SOCKET_PATH} bytes at most");
             let fix = format!("shorten it by {excess} characters");
             self.refuse(&field, "server.hostDir is too long", &cause, &fix);
         }
-        if format!("{folder}/").starts_with("/etc/kubernetes/manifests/") {
+        if format!("{folder}/").starts_with(&format!("{STATIC_POD_FOLDER}/")) {
             let fix = format!("use another, such as {HOST_DIR}");
             self.refuse(&field, "server.hostDir is the kubelet's folder of static pods", "", &fix);
         }
@@ -243,51 +232,6 @@ impl Reader<'_> {
             self.report(note.with_help("for a hosted control plane, set `server.apiServerURL`"));
         }
         url.to_owned()
-    }
-
-    /// The programs do not compare their ports: the second listener just fails.
-    fn check_ports(&mut self, server: &ServerSettings, frontend: &Frontend, endpoint: &Endpoint) {
-        let mut taken: BTreeMap<u16, String> = BTreeMap::new();
-        if !matches!(server.placement, Placement::Deployment { .. }) {
-            taken
-                .extend(server.local_api_server_port().map(|port| (port, "the API server".into())));
-        }
-        let is_static = matches!(server.placement, Placement::StaticPod { .. });
-        if is_static {
-            taken.extend(HOST_PORTS.map(|(port, owner)| (port, owner.to_owned())));
-        }
-        let mut ports = vec![
-            ("server.healthPort", server.health_port),
-            ("server.adminPort", server.admin_port),
-        ];
-        if let Frontend::Tcp(frontend) = frontend {
-            ports.push(("server.frontend.port", frontend.port));
-        }
-        if is_static && self.spec.at("agent.hostNetwork").is_true() {
-            ports.extend(self.agent_ports());
-        }
-        ports.push(("server.port", server.port));
-        // The blame goes to a port that the user chose.
-        ports.sort_by_key(|(path, _)| *path == "server.port" || self.spec.at(path).is_given());
-        for (path, port) in ports {
-            if let Some(owner) = taken.insert(port, path.to_owned()) {
-                let field = self.spec.at(path);
-                let field = if field.is_given() { field } else { self.spec.at("endpoint.port") };
-                let message = format!("{path} and {owner} are both on port {port}");
-                self.refuse(&field, &message, "", &format!("set `{path}` to a free port"));
-            }
-        }
-        if is_static && server.port != endpoint.port {
-            let (dialled, port) = (endpoint.port, server.port);
-            let message = format!("agents dial port {dialled}, but the server listens on {port}");
-            let warning = Diagnostic::warning(message).at(
-                self.spec.at("endpoint.port").place(),
-                "a static pod has no Service between them",
-            );
-            self.report(
-                warning.with_help("have a load balancer forward it, or use one port for both"),
-            );
-        }
     }
 }
 

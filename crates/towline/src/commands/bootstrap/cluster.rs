@@ -12,7 +12,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
-use towline_core::bootstrap::{Kind, OWNER_LABEL};
+use towline_core::bootstrap::{Kind, name_of, namespace_of};
 use towline_diagnostic::{Diagnostic, Result};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(20);
@@ -77,11 +77,6 @@ pub(super) fn retry<T>(patience: Duration, mut attempt: impl FnMut() -> Answer<T
             outcome => return outcome,
         }
     }
-}
-
-/// The objects of one bootstrap tunnel, or of any.
-pub(super) fn owned_by(tunnel: Option<&str>) -> String {
-    tunnel.map_or(OWNER_LABEL.to_owned(), |name| format!("{OWNER_LABEL}={name}"))
 }
 
 impl Cluster {
@@ -191,12 +186,4 @@ impl Cluster {
         Ok(answer
             .map_err(|_| Failure::Unreachable(format!("no answer within {CALL_TIMEOUT:?}")))??)
     }
-}
-
-pub(super) fn name_of(object: &Value) -> &str {
-    object["metadata"]["name"].as_str().unwrap_or_default()
-}
-
-pub(super) fn namespace_of(object: &Value) -> Option<&str> {
-    object["metadata"]["namespace"].as_str()
 }

@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use serde_json::Value;
 use towline_core::Response;
-use towline_core::bootstrap::{Action, KINDS, Kind, Record, Rule, describe, reason_to_skip};
+use towline_core::bootstrap::{
+    Action, KINDS, Kind, Record, Rule, describe, owned_by, reason_to_skip,
+};
 use towline_diagnostic::{Diagnostic, Result};
 use towline_konnectivity::Invalid;
-use towline_konnectivity::tunnel::{Draft, Known};
+use towline_konnectivity::tunnel::Known;
 
-use super::cluster::{Answer, Cluster, Failure, owned_by, retry};
+use super::cluster::{Answer, Cluster, Failure, retry};
 use super::{OptionalTunnel, Sides};
 use crate::files::{self, Staged, io_error};
 use crate::host::NativeHost;
@@ -69,7 +71,8 @@ impl Args {
         }
         self.clear_node(record.as_ref(), &mut teardown);
 
-        let rule = record.map(|record| record.firewall).or_else(|| rule_of(&draft?));
+        let of_draft = || Some(Rule::of(&draft?.finish(&Known::default()).ok()?));
+        let rule = record.map(|record| record.firewall).or_else(of_draft);
         let action = rule
             .as_ref()
             .map_or(Action::Nothing("this node has no record of a firewall rule"), Action::Close);
@@ -185,11 +188,6 @@ fn is_gone(cluster: &Cluster, kind: Kind, object: &Value) -> Answer<()> {
         }
         _ => Ok(()),
     }
-}
-
-fn rule_of(draft: &Draft) -> Option<Rule> {
-    let endpoint = draft.finish(&Known::default()).ok()?.endpoint().clone();
-    Some(Rule { port: endpoint.port, to: endpoint.host.to_string() })
 }
 
 /// What a killed `up` was about to rename. One that stays keeps its folder from being removed, and that is reported.

@@ -3,13 +3,15 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use towline_core::bootstrap::{KINDS, Kind, Record, describe, without_keys};
+use towline_core::bootstrap::{
+    KINDS, Kind, Record, describe, name_of, namespace_of, owned_by, pods_of, without_keys,
+};
 use towline_core::inspect::diagnose;
 use towline_core::{Access, Host, OutputFile, Response, input};
 use towline_diagnostic::{Diagnostic, Result};
 use towline_konnectivity::Invalid;
 
-use super::cluster::{Answer, Cluster, name_of, namespace_of, owned_by};
+use super::cluster::{Answer, Cluster};
 use super::{OptionalTunnel, Sides};
 use crate::files::{self, io_error};
 use crate::host::NativeHost;
@@ -113,20 +115,8 @@ fn gather_cluster(cluster: &Cluster, selector: &str, gathered: &mut Gathered<'_>
         let objects = gathered
             .list(cluster.list(kind, None, selector), format!("cluster/{}.yaml", kind.plural));
         for workload in &objects {
-            if let Some(labels) = workload["spec"]["selector"]["matchLabels"]
-                .as_object()
-                .filter(|_| workload["spec"]["template"].is_object())
-            {
-                let labels: Vec<_> = labels
-                    .iter()
-                    .map(|(key, value)| format!("{key}={}", value.as_str().unwrap_or_default()))
-                    .collect();
-                gather_pods(
-                    cluster,
-                    namespace_of(workload).unwrap_or_default(),
-                    &labels.join(","),
-                    gathered,
-                );
+            if let Some(labels) = pods_of(workload) {
+                gather_pods(cluster, namespace_of(workload).unwrap_or_default(), &labels, gathered);
             }
         }
     }

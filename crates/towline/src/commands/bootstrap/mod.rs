@@ -1,9 +1,9 @@
 //! A temporary tunnel on a bootstrap node.
 
 mod cluster;
+mod default_route;
 mod down;
 mod gather;
-mod node_ip;
 mod up;
 
 use std::path::PathBuf;

@@ -1,18 +1,14 @@
 use std::time::Duration;
 
-use serde_json::Value;
 use towline_core::Response;
-use towline_core::bootstrap::{
-    Action, Kind, OWNER_LABEL, Plan, describe, pod_security_of, reason_to_skip,
-};
+use towline_core::bootstrap::{Action, Plan, Standing, describe, node_address, reason_to_skip};
 use towline_core::pki::ClusterCaArgs;
 use towline_core::tunnel::OneTunnel;
 use towline_diagnostic::{Diagnostic, Result};
 use towline_konnectivity::Invalid;
-use towline_konnectivity::tunnel::{Address, Draft};
 
-use super::cluster::{Answer, Cluster, Failure, name_of, retry};
-use super::{Sides, node_ip};
+use super::cluster::{Answer, Cluster, Failure, retry};
+use super::{Sides, default_route};
 use crate::files::Staged;
 use crate::host::NativeHost;
 use crate::terminal;
@@ -46,13 +42,8 @@ impl Args {
         if let Some(reason) = reason_to_skip(&draft)? {
             return Ok(Response::output(self.sides.show(Action::Nothing(reason))));
         }
-        let plan = Plan::make(
-            &NativeHost,
-            &self.sides.root,
-            &draft,
-            self.address(&draft)?,
-            &self.cluster_ca,
-        )?;
+        let address = node_address(self.node_ip.as_deref(), &draft, default_route::source_address)?;
+        let plan = Plan::make(&NativeHost, &self.sides.root, &draft, address, &self.cluster_ca)?;
         let cluster = Cluster::new(self.sides.kubeconfig.as_deref())?;
         plan.diagnostics.iter().for_each(terminal::report);
         for file in &plan.files {
@@ -65,18 +56,6 @@ impl Args {
         terminal::inform(&format!("Waiting for the API server at {}", cluster.url));
         let attempt = || cluster.ping().and_then(|()| apply_all(&cluster, &plan));
         Ok(retry(self.timeout, attempt).map_err(|failure| self.gave_up(&cluster, &failure))?)
-    }
-
-    /// `None` leaves it to `endpoint.host`.
-    fn address(&self, draft: &Draft) -> Result<Option<Address>> {
-        let address = match (&self.node_ip, draft.bootstrap()) {
-            (Some(text), _) => node_ip::parse(text)?,
-            (None, Some(bootstrap)) if !draft.has_host() => {
-                node_ip::of_default_route(bootstrap.ip_family)?
-            }
-            (None, _) => return Ok(None),
-        };
-        Ok(Some(Address::Ip(address)))
     }
 
     fn gave_up(&self, cluster: &Cluster, failure: &Failure) -> Diagnostic {
@@ -95,22 +74,14 @@ impl Args {
 
 /// Looks at every object before it makes any.
 fn apply_all(cluster: &Cluster, plan: &Plan) -> Answer<Response> {
-    let (mut response, mut own): (_, Vec<&(Kind, Value)>) = (Response::default(), Vec::new());
+    let (mut response, mut own) = (Response::default(), Vec::new());
     for entry @ (kind, object) in &plan.objects {
-        let name = describe(*kind, object);
-        match cluster.get(*kind, object)? {
-            Some(live) if live["metadata"]["deletionTimestamp"].is_string() => {
-                return Err(Failure::Busy(format!("{name} is still being deleted")));
-            }
-            Some(live) if live["metadata"]["labels"][OWNER_LABEL] != *plan.record.tunnel => {
-                if kind.name != "Namespace" {
-                    return Err(Failure::Refused(format!(
-                        "{name} exists, and `bootstrap up` did not make it"
-                    )));
-                }
-                response.diagnostics.push(borrowed_namespace(&live, object));
-            }
-            _ => own.push(entry),
+        let live = cluster.get(*kind, object)?;
+        match Standing::of(*kind, object, live.as_ref()) {
+            Standing::Own => own.push(entry),
+            Standing::Borrowed(remark) => response.diagnostics.push(remark),
+            Standing::Leaving(cause) => return Err(Failure::Busy(cause)),
+            Standing::Taken(cause) => return Err(Failure::Refused(cause)),
         }
     }
     for (kind, object) in own {
@@ -118,19 +89,4 @@ fn apply_all(cluster: &Cluster, plan: &Plan) -> Answer<Response> {
         terminal::inform(&format!("Applied {}", describe(*kind, object)));
     }
     Ok(response)
-}
-
-fn borrowed_namespace(live: &Value, wanted: &Value) -> Diagnostic {
-    let name = name_of(live);
-    match pod_security_of(wanted).filter(|level| pod_security_of(live) != Some(level)) {
-        Some(level) => Diagnostic::warning(format!(
-            "the namespace {name} was there already, so its labels are left alone"
-        ))
-        .with_help(format!(
-            "agents on the host's network need the Pod Security level {level} there"
-        )),
-        None => Diagnostic::note(format!(
-            "the namespace {name} was there already, so `bootstrap down` will leave it"
-        )),
-    }
 }

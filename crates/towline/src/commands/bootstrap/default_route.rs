@@ -1,27 +1,13 @@
-//! The address under which the cluster's nodes reach this one.
+//! This node's address, as its routing table has it.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket};
 
+use towline_core::bootstrap::is_dialable;
 use towline_diagnostic::{Diagnostic, Result};
 use towline_konnectivity::tunnel::IpFamily;
 
-pub(super) fn parse(text: &str) -> Result<IpAddr> {
-    let bare = text.trim().trim_start_matches('[').trim_end_matches(']');
-    let refuse = |cause: &str| {
-        Diagnostic::error(format!("--node-ip {text:?} {cause}")).with_help(
-            "give the address of this node that the others can reach, or leave the flag out",
-        )
-    };
-    let address = bare.parse().map_err(|_| refuse("is not an IP address"))?;
-    if is_dialable(address) {
-        Ok(address)
-    } else {
-        Err(refuse("is not an address that another node could dial"))
-    }
-}
-
 /// The source address of the default route. Connecting a UDP socket looks the route up, and sends nothing.
-pub(super) fn of_default_route(family: IpFamily) -> Result<IpAddr> {
+pub(super) fn source_address(family: IpFamily) -> Result<IpAddr> {
     // No host has these addresses. A test network may use the range of one, so two must agree.
     let (name, any, elsewhere): (_, IpAddr, [IpAddr; 3]) = match family {
         IpFamily::V4 => (
@@ -50,12 +36,4 @@ pub(super) fn of_default_route(family: IpFamily) -> Result<IpAddr> {
         Diagnostic::error(format!("this node has no {name} default route to take its address from"))
             .with_help("pass --node-ip ADDRESS, or set endpoint.host or another bootstrap.ipFamily in the Tunnel")
     })
-}
-
-fn is_dialable(address: IpAddr) -> bool {
-    let is_for_one_link = match address {
-        IpAddr::V4(address) => address.is_broadcast(),
-        IpAddr::V6(address) => address.is_unicast_link_local(),
-    };
-    !(is_for_one_link || address.is_unspecified() || address.is_multicast())
 }

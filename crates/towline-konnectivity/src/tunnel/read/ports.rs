@@ -1,0 +1,74 @@
+//! Ports that two programs would both listen on.
+
+use std::collections::BTreeMap;
+
+use towline_diagnostic::Diagnostic;
+
+use super::Reader;
+use crate::agent;
+use crate::tunnel::{Endpoint, Frontend, Placement, ServerSettings};
+
+/// What else listens on a control plane host.
+const HOST_PORTS: [(u16, &str); 5] = [
+    (2379, "etcd"),
+    (2380, "etcd"),
+    (10250, "the kubelet"),
+    (10257, "kube-controller-manager"),
+    (10259, "kube-scheduler"),
+];
+
+impl Reader<'_> {
+    /// The programs do not compare their ports: the second listener just fails.
+    pub(super) fn check_ports(
+        &mut self,
+        server: &ServerSettings,
+        frontend: &Frontend,
+        endpoint: &Endpoint,
+    ) {
+        let mut taken: BTreeMap<u16, String> = BTreeMap::new();
+        if !matches!(server.placement, Placement::Deployment { .. }) {
+            taken
+                .extend(server.local_api_server_port().map(|port| (port, "the API server".into())));
+        }
+        let is_static = matches!(server.placement, Placement::StaticPod { .. });
+        if is_static {
+            taken.extend(HOST_PORTS.map(|(port, owner)| (port, owner.to_owned())));
+        }
+        let mut ports: Vec<_> =
+            server.listeners(frontend).map(|listener| (listener.field, listener.port)).collect();
+        if is_static && self.spec.at("agent.hostNetwork").is_true() {
+            ports.extend(self.agent_ports());
+        }
+        // The blame goes to a port that the user chose.
+        ports.sort_by_key(|(path, _)| (*path == "server.port", self.spec.at(path).is_given()));
+        for (path, port) in ports {
+            if let Some(owner) = taken.insert(port, path.to_owned()) {
+                let field = self.spec.at(path);
+                let field = if field.is_given() { field } else { self.spec.at("endpoint.port") };
+                let message = format!("{path} and {owner} are both on port {port}");
+                self.refuse(&field, &message, "", &format!("set `{path}` to a free port"));
+            }
+        }
+        if is_static && server.port != endpoint.port {
+            let (dialled, port) = (endpoint.port, server.port);
+            let message = format!("agents dial port {dialled}, but the server listens on {port}");
+            let warning = Diagnostic::warning(message).at(
+                self.spec.at("endpoint.port").place(),
+                "a static pod has no Service between them",
+            );
+            self.report(
+                warning.with_help("have a load balancer forward it, or use one port for both"),
+            );
+        }
+    }
+
+    fn agent_ports(&self) -> [(&'static str, u16); 2] {
+        [("agent.healthPort", "healthPort"), ("agent.adminPort", "adminPort")].map(
+            |(path, name)| {
+                let default =
+                    agent::defaults()[name].as_u64().and_then(|port| port.try_into().ok());
+                (path, self.spec.at(path).number().or(default).unwrap_or_default())
+            },
+        )
+    }
+}
