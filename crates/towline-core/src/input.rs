@@ -15,6 +15,8 @@ const MAX_FOLDER_DEPTH: usize = 32;
 
 const MANIFEST_EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
+const STDIN_NAME: &str = "<stdin>";
+
 pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
@@ -26,7 +28,12 @@ pub fn shell_path(path: &Path) -> String {
 
 /// The name that messages give a path.
 pub fn name(path: &Path) -> String {
-    if is_stdin(path) { "<stdin>".to_owned() } else { path.display().to_string() }
+    if is_stdin(path) { STDIN_NAME.to_owned() } else { path.display().to_string() }
+}
+
+/// The path that has this [`name`].
+pub(crate) fn path_of(name: &str) -> &Path {
+    Path::new(if name == STDIN_NAME { "-" } else { name })
 }
 
 pub fn read_text(host: &dyn Host, path: &Path) -> Result<Source> {

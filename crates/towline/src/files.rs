@@ -1,55 +1,88 @@
 //! Writing files so that a failure or a kill leaves each one whole.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
 
 use tempfile::TempPath;
 use towline_core::{Access, OutputFile};
 use towline_diagnostic::{Diagnostic, Result};
 
 /// A kubelet starts every file in its static pod folder, except those whose names begin with a dot.
-pub(crate) const TEMPORARY_PREFIX: &str = ".towline-";
+const TEMPORARY_PREFIX: &str = ".towline-";
+const TEMPORARY_SUFFIX: &str = ".tmp";
+
+/// Each takes a file descriptor, and a fleet has thousands of folders. Its builds take turns by the layout's lock.
+const MOST_LOCKS: usize = 128;
 
 /// Writes every file beside its final place first, and only then renames them, in order.
 pub(crate) fn write_all(files: &[OutputFile]) -> Result<()> {
-    files
-        .iter()
-        .map(Staged::new)
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .try_for_each(Staged::commit)
+    let staging = Staging::default();
+    files.iter().try_for_each(|file| staging.add(file))?;
+    staging.commit()
 }
 
-/// A file that is written, but not yet under its name. Dropping it removes it.
-pub(crate) struct Staged {
-    temporary: TempPath,
-    target: PathBuf,
+/// Files that are written, from any thread, but not yet under their names. Dropping it takes them back.
+#[derive(Default)]
+pub(crate) struct Staging(Mutex<Staged>);
+
+#[derive(Default)]
+struct Staged {
+    /// Each with the name that it is to get.
+    files: Vec<(TempPath, PathBuf)>,
+    entered: HashSet<PathBuf>,
+    /// A shared lock on a folder tells other runs that the temporary files in it are no leftovers.
+    locks: Vec<File>,
+    /// The folders that did not exist, each after the one above it.
+    created: Vec<PathBuf>,
 }
 
-impl Staged {
-    pub(crate) fn new(file: &OutputFile) -> Result<Self> {
-        Self::write(file).map_err(|error| io_error("write", &file.path, &error))
+impl Staging {
+    pub(crate) fn add(&self, file: &OutputFile) -> Result<()> {
+        self.write(file).map_err(|error| io_error("write", &file.path, &error))
     }
 
-    fn write(file: &OutputFile) -> io::Result<Self> {
+    /// A file that is already right is left alone, with its time.
+    pub(crate) fn add_if_changed(&self, file: &OutputFile) -> Result<()> {
+        let has_size = |old: fs::Metadata| old.len() == file.bytes.len() as u64;
+        let is_right = fs::metadata(&file.path).is_ok_and(has_size)
+            && fs::read(&file.path).is_ok_and(|old| old == file.bytes);
+        if !is_right {
+            return self.add(file);
+        }
+        let entered = self.staged().enter(folder_of(&file.path));
+        entered.map_err(|error| io_error("write", &file.path, &error))
+    }
+
+    pub(crate) fn commit(self) -> Result<()> {
+        let mut staged = self.staged();
+        for (temporary, target) in staged.files.drain(..) {
+            let renamed = temporary.persist(&target);
+            renamed.map_err(|failure| io_error("write", &target, &failure.error))?;
+        }
+        staged.created.clear();
+        Ok(())
+    }
+
+    fn write(&self, file: &OutputFile) -> io::Result<()> {
         // Through a link, so that the link stays one.
         let target = fs::canonicalize(&file.path).unwrap_or_else(|_| file.path.clone());
         let replaced = fs::metadata(&target).ok();
         if replaced.as_ref().is_some_and(|metadata| !metadata.is_file()) {
             return Err(io::Error::other("something that is no regular file has that name"));
         }
-        let folder = target
-            .parent()
-            .filter(|parent| !parent.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
+        self.staged().enter(folder_of(&target))?;
 
         let is_private = file.access == Access::Secret || replaced.is_some();
         let mut temporary = tempfile::Builder::new()
             .prefix(TEMPORARY_PREFIX)
-            .make_in(folder, |path| create(path, is_private))?;
-        temporary.write_all(&file.bytes)?;
+            .suffix(TEMPORARY_SUFFIX)
+            .make_in(folder_of(&target), |path| create(path, is_private))?;
+        temporary.as_file_mut().write_all(&file.bytes)?;
         if let Some(replaced) = replaced {
             keep_owner(temporary.as_file(), &replaced);
             if file.access == Access::Ordinary {
@@ -58,14 +91,71 @@ impl Staged {
             // Else a power cut could leave an empty file where a good one was.
             temporary.as_file().sync_data()?;
         }
-        Ok(Self { temporary: temporary.into_temp_path(), target })
+        self.staged().files.push((temporary.into_temp_path(), target));
+        Ok(())
     }
 
-    pub(crate) fn commit(self) -> Result<()> {
-        self.temporary
-            .persist(&self.target)
-            .map_err(|failure| io_error("write", &self.target, &failure.error))
+    fn staged(&self) -> MutexGuard<'_, Staged> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+impl Staged {
+    /// Makes a folder ready for temporary files.
+    fn enter(&mut self, folder: &Path) -> io::Result<()> {
+        if self.entered.contains(folder) {
+            return Ok(());
+        }
+        let is_missing = |above: &&Path| !above.as_os_str().is_empty() && !above.exists();
+        let missing: Vec<&Path> = folder.ancestors().take_while(is_missing).collect();
+        self.created.extend(missing.iter().rev().map(PathBuf::from));
+        fs::create_dir_all(folder)?;
+        // Under another name, it may hold files of this run already.
+        if self.entered.insert(fs::canonicalize(folder)?) && missing.is_empty() {
+            remove_leftovers(folder);
+        }
+        self.entered.insert(folder.to_owned());
+        if self.locks.len() < MOST_LOCKS {
+            self.locks.extend(share(folder));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        self.files.clear();
+        self.created.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
+    }
+}
+
+/// Removes the temporary files of runs that were killed, unless another run is writing into the folder now.
+pub(crate) fn remove_leftovers(folder: &Path) {
+    let Some(_alone) = File::open(folder).ok().filter(|it| it.try_lock().is_ok()) else { return };
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX) {
+            // One that stays harms nothing.
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// Waits for another run that removes leftovers, but not for ever: `flock DIR towline ...` holds that lock too.
+fn share(folder: &Path) -> Option<File> {
+    let lock = File::open(folder).ok()?;
+    for _ in 0..50 {
+        match lock.try_lock_shared() {
+            Ok(()) => return Some(lock),
+            Err(fs::TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(10)),
+            Err(fs::TryLockError::Error(_)) => break,
+        }
+    }
+    None
+}
+
+pub(crate) fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 fn create(path: &Path, is_private: bool) -> io::Result<File> {
@@ -131,6 +221,22 @@ mod tests {
     }
 
     #[test]
+    fn leftovers_go_but_not_the_files_of_a_run_that_is_still_writing() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = |name| output(folder.path().join(name), Access::Ordinary);
+        let [leftover, own] = [".towline-a1b2c3.tmp", ".towline-config"].map(file);
+        [&leftover, &own].iter().for_each(|old| fs::write(&old.path, "").unwrap());
+
+        let slow = Staging::default();
+        slow.add(&file("slow")).unwrap();
+        write_all(&[file("quick")]).unwrap();
+        slow.commit().unwrap();
+
+        let exist = [leftover, own, file("slow"), file("quick")].map(|file| file.path.exists());
+        assert_eq!(exist, [false, true, true, true]);
+    }
+
+    #[test]
     fn one_file_that_cannot_be_written_leaves_all_as_they_were() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("file");
@@ -138,6 +244,7 @@ mod tests {
 
         write_all(&[
             output(file.clone(), Access::Ordinary),
+            output(folder.path().join("new/folder/file"), Access::Ordinary),
             output(file.join("below"), Access::Ordinary),
         ])
         .unwrap_err();

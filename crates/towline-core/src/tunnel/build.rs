@@ -1,14 +1,15 @@
 //! The part of `build` that every host shares, so that each gets the same bytes.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use towline_chart::Metadata;
 use towline_diagnostic::{Diagnostic, Result};
 use towline_konnectivity::server::ServerFile;
 use towline_konnectivity::{Server, Tunnel, agent};
 
+use super::published::ServerSteps;
 use super::render::render_chart;
-use super::{summary, verify};
+use super::verify;
 use crate::{Access, OutputFile};
 
 pub const DEFAULT_VERSION: &str = "0.1.0";
@@ -43,13 +44,13 @@ impl Default for Edition {
 /// Both ends of one Tunnel.
 #[derive(Debug)]
 pub struct Built {
-    pub name: String,
+    pub(super) name: String,
     pub metadata: Metadata,
     pub archive_name: String,
     pub archive: Vec<u8>,
-    pub server_files: Vec<ServerFile>,
+    pub(super) server_files: Vec<ServerFile>,
     pub(super) agent_namespace: String,
-    pub(super) server_steps: summary::ServerSteps,
+    pub(super) server_steps: ServerSteps,
 }
 
 /// Also gives what `check` finds in the result.
@@ -66,7 +67,7 @@ pub fn build(tunnel: &Tunnel, edition: &Edition) -> Result<(Built, Vec<Diagnosti
         archive: chart.to_archive(edition.modified)?,
         server_files: Server::new(tunnel).files()?,
         agent_namespace: tunnel.agent().namespace.clone(),
-        server_steps: summary::ServerSteps::of(tunnel),
+        server_steps: ServerSteps::of(tunnel),
     };
     let findings = verify::findings(tunnel, render_chart(tunnel, chart)?, &built.server_files)?;
     Ok((built, findings))
@@ -82,14 +83,5 @@ impl Built {
         [(folder.join(&self.archive_name), &self.archive[..])].into_iter().chain(server).map(
             |(path, bytes)| OutputFile { path, bytes: bytes.to_vec(), access: Access::Ordinary },
         )
-    }
-
-    /// The files that an earlier build with another placement may have left. Any other file is the user's.
-    pub fn stale_files(&self, folder: &Path) -> impl Iterator<Item = PathBuf> {
-        let is_stale = |name: &&str| self.server_files.iter().all(|file| file.name != *name);
-        ServerFile::NAMES
-            .into_iter()
-            .filter(is_stale)
-            .map(move |name| folder.join(&self.name).join(name))
     }
 }

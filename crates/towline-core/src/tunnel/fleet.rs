@@ -33,6 +33,11 @@ impl Fleet {
         self.0.len()
     }
 
+    /// The name of the file that holds a Tunnel.
+    pub(super) fn file_of(&self, name: &str) -> Option<&str> {
+        Some(self.0.iter().find(|draft| draft.name() == name)?.place().source().name())
+    }
+
     /// Checks one Tunnel and does the work on it, unless it is a bootstrap tunnel that is turned off.
     pub fn process<T>(
         &self,

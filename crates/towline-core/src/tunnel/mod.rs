@@ -4,6 +4,7 @@ mod args;
 mod build;
 mod fleet;
 mod init;
+mod published;
 mod render;
 mod schema;
 mod summary;
@@ -12,8 +13,9 @@ mod verify;
 pub use args::{OneTunnel, Overrides, Tunnels};
 pub use build::{Built, DEFAULT_VERSION, Edition, LAYOUT_FOLDER, build};
 pub use fleet::{Fleet, Outcome};
+pub use published::Published;
 pub use render::{Part, agent_manifests, manifests, server_manifests};
-pub use summary::{Published, Summary};
+pub use summary::Summary;
 use towline_diagnostic::Result;
 
 use crate::{Host, Response};

@@ -14,7 +14,7 @@ use towline_konnectivity::tunnel::Known;
 
 use super::cluster::{Answer, Cluster, Failure, retry};
 use super::{OptionalTunnel, Sides};
-use crate::files::{self, Staged, io_error};
+use crate::files::{folder_of, io_error, remove_leftovers, write_all};
 use crate::host::NativeHost;
 use crate::terminal;
 
@@ -116,13 +116,15 @@ impl Args {
     fn clear_node(&self, record: Option<&Record>, teardown: &mut Teardown) {
         let root = &self.sides.root;
         let record_file = root.join(Record::PATH);
-        remove_leftovers_beside(&record_file);
+        remove_leftovers(folder_of(&record_file));
         let Some(record) = record else { return };
         let files = record.files.iter().map(|file| root.join(file));
 
-        let restored = root
-            .ejected(&NativeHost, record)
-            .and_then(|file| file.map_or(Ok(()), |file| Staged::new(&file)?.commit()));
+        let restored = root.ejected(&NativeHost, record).and_then(|file| {
+            write_all(file.as_slice())?;
+            file.inspect(|file| terminal::inform(&format!("Restored {}", file.path.display())));
+            Ok(())
+        });
         if let Err(error) = restored {
             // Without them, the API server would not start again.
             teardown.errors.push(error);
@@ -134,11 +136,10 @@ impl Args {
                 .extend(files.filter(|file| file.exists()).map(|file| file.display().to_string()));
             return;
         }
-        terminal::inform(&format!("Restored {}", root.join(&record.api_server).display()));
         let failures_before = teardown.errors.len();
         for file in files {
             teardown.removed(&file, fs::remove_file(&file));
-            remove_leftovers_beside(&file);
+            remove_leftovers(folder_of(&file));
         }
         for folder in record.folders.iter().rev().map(|folder| root.join(folder)) {
             teardown.removed(&folder, fs::remove_dir(&folder));
@@ -187,16 +188,5 @@ fn is_gone(cluster: &Cluster, kind: Kind, object: &Value) -> Answer<()> {
             Err(Failure::Busy("it was still being deleted when --timeout ran out".to_owned()))
         }
         _ => Ok(()),
-    }
-}
-
-/// What a killed `up` was about to rename. One that stays keeps its folder from being removed, and that is reported.
-fn remove_leftovers_beside(file: &Path) {
-    let entries =
-        file.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-    for entry in entries
-        .filter(|entry| entry.file_name().to_string_lossy().starts_with(files::TEMPORARY_PREFIX))
-    {
-        let _ = fs::remove_file(entry.path());
     }
 }

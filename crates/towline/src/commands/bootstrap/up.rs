@@ -9,9 +9,8 @@ use towline_konnectivity::Invalid;
 
 use super::cluster::{Answer, Cluster, Failure, retry};
 use super::{Sides, default_route};
-use crate::files::Staged;
 use crate::host::NativeHost;
-use crate::terminal;
+use crate::{files, terminal};
 
 /// Start the server on this node and the agents in the cluster, and print the firewall rule to open
 ///
@@ -47,7 +46,7 @@ impl Args {
         let cluster = Cluster::new(self.sides.kubeconfig.as_deref())?;
         plan.diagnostics.iter().for_each(terminal::report);
         for file in &plan.files {
-            Staged::new(file)?.commit()?;
+            files::write_all(std::slice::from_ref(file))?;
             terminal::inform(&format!("Wrote {}", file.path.display()));
         }
         // Before the wait, so that the installer can open the port meanwhile.

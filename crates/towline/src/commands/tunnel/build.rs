@@ -1,20 +1,20 @@
 use std::fs;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use towline_core::Response;
 use towline_core::inspect::Format;
 use towline_core::tunnel::{
     Built, DEFAULT_VERSION, Edition, Fleet, LAYOUT_FOLDER, Published, Summary, Tunnels, build,
 };
-use towline_diagnostic::Result;
+use towline_diagnostic::{Diagnostic, Result};
 use towline_oci::chart::Stored;
 use towline_oci::{FolderWriter, Layout};
 
 use super::cores::on_all_cores;
 use crate::commands::chart::source_date_epoch;
 use crate::commands::registry::{Destination, PushArgs, store_chart};
-use crate::files::{Staged, io_error};
+use crate::files::{Staging, io_error};
 use crate::host::NativeHost;
 
 /// Build Tunnels: the agents' Helm chart, an OCI layout that holds it, and the server's files
@@ -45,6 +45,13 @@ pub(crate) struct Args {
     registry: PushArgs,
 }
 
+/// What was built, and in the same order how the layout holds it.
+#[derive(Default)]
+struct Charts {
+    published: Vec<Published>,
+    stored: Vec<Stored>,
+}
+
 impl Args {
     pub(super) fn run(self) -> Result<Response> {
         let edition = Edition::new(&self.version, source_date_epoch()?)?;
@@ -54,17 +61,21 @@ impl Args {
             Ok(fleet) => fleet,
             Err(invalid) => return Ok(invalid.into()),
         };
-        let build_one = |index| fleet.process(index, |tunnel| build(tunnel, &edition));
-        let (built, diagnostics) = Fleet::gather(on_all_cores(fleet.len(), build_one));
+        let (mut charts, diagnostics) = self.write(&fleet, &edition)?;
         let mut response = Response { diagnostics, ..Response::default() };
         if response.failed() {
             return Ok(response);
         }
-        let charts = if built.is_empty() { Vec::new() } else { self.publish(built, destination)? };
+        if let Some(destination) = destination.filter(|_| !charts.published.is_empty()) {
+            self.push(&mut charts, &destination).map_err(|error| {
+                error.with_note(format!("the build itself is whole, in {}", self.output.display()))
+            })?;
+        }
         let summary = Summary {
             tunnels: &self.tunnels,
+            fleet: &fleet,
             folder: &self.output,
-            charts: &charts,
+            charts: &charts.published,
             registry_flags: self.registry.helm_flags(),
         };
         response.output = match self.format {
@@ -75,57 +86,55 @@ impl Args {
         Ok(response)
     }
 
-    fn publish(&self, built: Vec<Built>, to: Option<Destination>) -> Result<Vec<Published>> {
-        let stored = self.write(&built)?;
-        let push =
-            |to: Destination| to.push(&Layout::open(&self.output.join(LAYOUT_FOLDER))?, &stored);
-        let pushed = to.map(push).transpose().map_err(|error| {
-            error.with_note(format!("the build itself is whole, in {}", self.output.display()))
-        })?;
-        let mut pushed = pushed.into_iter().flatten();
-        let publish = |(built, stored): (Built, Stored)| {
-            let pushed = pushed.next();
-            Published {
-                built,
-                digest: stored.manifest.digest.to_string(),
-                was_there: pushed.as_ref().is_some_and(|pushed| pushed.unchanged),
-                reference: pushed.map(|pushed| pushed.reference),
-            }
-        };
-        Ok(built.into_iter().zip(stored).map(publish).collect())
-    }
-
-    /// Everything is on the disk under another name before the first file is replaced.
-    fn write(&self, built: &[Built]) -> Result<Vec<Stored>> {
-        let writer = FolderWriter::open(&self.output.join(LAYOUT_FOLDER))?;
-        let layout = writer.layout();
-        let staged = on_all_cores(built.len(), |index| self.stage(&built[index], layout));
-        let staged = staged.into_iter().collect::<Result<_>>().inspect_err(|_| {
-            // Only a folder that is empty goes, as one that this run made is by now.
-            built.iter().for_each(|one| drop(fs::remove_dir(self.output.join(&one.name))));
-        });
-        let (stored, files): (Vec<Stored>, Vec<Vec<Staged>>) = staged?;
-        files.into_iter().flatten().try_for_each(Staged::commit)?;
-        writer.commit()?;
-        for path in built.iter().flat_map(|one| one.stale_files(&self.output)) {
-            match fs::remove_file(&path) {
-                Err(error) if error.kind() != ErrorKind::NotFound => {
-                    return Err(io_error("remove", &path, &error));
-                }
-                _ => {}
-            }
+    /// Each Tunnel goes to the disk under other names as it is built. No file is replaced until all are there.
+    fn write(&self, fleet: &Fleet, edition: &Edition) -> Result<(Charts, Vec<Diagnostic>)> {
+        let check = |index| fleet.process(index, |_| Ok(((), Vec::new())));
+        let (to_build, diagnostics) = Fleet::gather(on_all_cores(fleet.len(), check));
+        if to_build.is_empty() {
+            return Ok((Charts::default(), diagnostics));
         }
-        Ok(stored)
+        let writer = FolderWriter::open(&self.output.join(LAYOUT_FOLDER))?;
+        let staging = Staging::default();
+        let build_one = |index| {
+            let (built, findings) = fleet.process(index, |tunnel| build(tunnel, edition));
+            (built.map(|built| self.stage(built, &staging, writer.layout())), findings)
+        };
+        let (staged, diagnostics) = Fleet::gather(on_all_cores(fleet.len(), build_one));
+        let (published, stored) = staged.into_iter().collect::<Result<_>>()?;
+        let charts = Charts { published, stored };
+        if !charts.published.is_empty() {
+            staging.commit()?;
+            writer.commit()?;
+            let mut stale =
+                charts.published.iter().flat_map(|chart| chart.stale_files(&self.output));
+            stale.try_for_each(|path| remove_if_there(&path))?;
+        }
+        Ok((charts, diagnostics))
     }
 
-    /// A file that is already right is left alone, with its time.
-    fn stage(&self, built: &Built, layout: &Layout) -> Result<(Stored, Vec<Staged>)> {
-        let changed = built.files(&self.output).filter(|file| {
-            let has_size =
-                fs::metadata(&file.path).is_ok_and(|old| old.len() == file.bytes.len() as u64);
-            !(has_size && fs::read(&file.path).is_ok_and(|old| old == file.bytes))
-        });
-        let files = changed.map(|file| Staged::new(&file)).collect::<Result<_>>()?;
-        Ok((store_chart(layout, &built.metadata, built.archive.clone())?, files))
+    fn stage(
+        &self,
+        built: Built,
+        staging: &Staging,
+        layout: &Layout,
+    ) -> Result<(Published, Stored)> {
+        built.files(&self.output).try_for_each(|file| staging.add_if_changed(&file))?;
+        let stored = store_chart(layout, &built.metadata, built.archive.clone())?;
+        Ok((Published::new(built, stored.manifest.digest.to_string()), stored))
+    }
+
+    fn push(&self, Charts { published, stored }: &mut Charts, to: &Destination) -> Result<()> {
+        let layout = Layout::open(&self.output.join(LAYOUT_FOLDER))?;
+        for (chart, pushed) in published.iter_mut().zip(to.push(&layout, stored)?) {
+            (chart.reference, chart.was_there) = (Some(pushed.reference), pushed.unchanged);
+        }
+        Ok(())
+    }
+}
+
+fn remove_if_there(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(io_error("remove", path, &error)),
+        _ => Ok(()),
     }
 }
