@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use towline_diagnostic::{Diagnostic, Source};
-use towline_yaml::Node;
+use towline_yaml::{Node, look_alike};
 
 use crate::Object;
 
@@ -39,6 +39,11 @@ impl Manifests {
         manifests
     }
 
+    /// The first character, such as a no-break space, that was pasted in the place of YAML's own.
+    pub fn look_alike(&self) -> Option<Diagnostic> {
+        self.documents.iter().find_map(|document| look_alike::warning(document))
+    }
+
     fn read_stream(&mut self, mut span: Range<usize>) {
         while let Some(resume_at) = self.read_until_error(span.clone()) {
             // Each new start has the whole allowance for aliases again, so their sum needs a limit of its own.
@@ -62,7 +67,7 @@ impl Manifests {
         let error = Node::documents(&source, span.clone())
             .find_map(|document| document.map(|node| self.add_document(node)).err())?;
         let fault = error.labels().first().map_or(span.end, |label| label.place.span().start);
-        self.errors.push(error);
+        self.errors.push(look_alike::explain(error));
         let text = source.text().as_bytes();
         (fault.max(span.start + 1)..span.end).find(|at| starts_document(text, *at))
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 use towline_diagnostic::{Diagnostic, Result};
+use towline_konnectivity::Invalid;
 use towline_manifest::{Manifests, Object};
 
 use crate::{Access, Host, OutputFile, Response, input};
@@ -58,7 +59,7 @@ pub struct Command<F: clap::Args> {
 impl<F: clap::Args + Filter> Command<F> {
     pub fn run(&self, host: &dyn Host) -> Result<Response> {
         let input = Input::read(host, &self.files)?.in_place(self.in_place)?;
-        Ok(input.respond(self.filter.apply(&input.files)?))
+        Ok(input.respond(self.filter.apply(&input.files).map_err(Invalid::from)))
     }
 }
 
@@ -94,8 +95,13 @@ impl Input {
         Ok(Self { in_place, ..self })
     }
 
-    pub(super) fn respond(&self, filtered: Filtered) -> Response {
-        let Filtered { texts, instead, diagnostics, summary } = filtered;
+    pub(super) fn respond(&self, outcome: Result<Filtered, Invalid>) -> Response {
+        let Filtered { texts, instead, mut diagnostics, summary } =
+            outcome.unwrap_or_else(|invalid| Filtered {
+                diagnostics: invalid.into_errors(),
+                ..Filtered::default()
+            });
+        diagnostics.splice(..0, self.files.iter().filter_map(Manifests::look_alike));
         let mut response = Response { diagnostics, ..Response::default() };
         if response.failed() {
             return response;

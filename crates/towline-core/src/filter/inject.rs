@@ -67,18 +67,8 @@ impl InjectCommand {
             .iter()
             .flat_map(|file| &file.objects)
             .map(|object| Draft::new(object.node().clone()));
-        let input = input.in_place(self.in_place)?;
-        Ok(
-            match self.filter.apply(
-                host,
-                drafts.collect::<Result<_>>()?,
-                &input.files,
-                self.in_place,
-            ) {
-                Ok(filtered) => input.respond(filtered),
-                Err(invalid) => invalid.into(),
-            },
-        )
+        let (drafts, input) = (drafts.collect::<Result<_>>()?, input.in_place(self.in_place)?);
+        Ok(input.respond(self.filter.apply(host, drafts, &input.files, self.in_place)))
     }
 }
 

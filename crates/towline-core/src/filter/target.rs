@@ -32,10 +32,7 @@ impl Target {
         let matching: Vec<&Object> =
             workloads.iter().copied().filter(|object| self.matches(object)).collect();
         if workloads.is_empty() {
-            return Err(Diagnostic::error(
-                "the input holds no DaemonSet, Deployment or StatefulSet",
-            )
-            .with_help("name its file, or pipe in `kubectl get daemonset NAME -o yaml`"));
+            return Err(no_workload(files));
         }
         if matching.is_empty() {
             let names = workloads.iter().map(|object| object.name());
@@ -79,6 +76,26 @@ impl Target {
                 .as_deref()
                 .zip(object.namespace())
                 .is_none_or(|(wanted, own)| wanted == own)
+    }
+}
+
+fn no_workload(files: &[Manifests]) -> Diagnostic {
+    let error = Diagnostic::error("the input holds no DaemonSet, Deployment or StatefulSet");
+    let near_miss = files.iter().flat_map(|file| &file.objects).find_map(|object| {
+        let is_it = |kind: &&str| kind.eq_ignore_ascii_case(object.kind());
+        Some((object, placement::WORKLOAD_KINDS.into_iter().find(is_it)?))
+    });
+    match near_miss {
+        Some((object, kind)) if kind != object.kind() => error
+            .at(
+                object.at(&["kind"]).map_or(object.place(), |it| &it.place),
+                "Kubernetes would refuse this",
+            )
+            .with_help(format!("write `{kind}`")),
+        Some((object, _)) => error
+            .at(object.place(), "this has no `spec.template.spec.containers`")
+            .with_help("check its indentation; if it is a patch, name the whole workload"),
+        None => error.with_help("name its file, or pipe in `kubectl get daemonset NAME -o yaml`"),
     }
 }
 

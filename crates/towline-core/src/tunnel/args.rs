@@ -64,10 +64,17 @@ impl Overrides {
             return Ok(self.apply(vec![Draft::blank(self.name.as_deref())?])?);
         }
         let (mut drafts, mut errors) = (Vec::new(), Vec::new());
-        for path in input::manifest_files(host, paths)? {
-            match input::read_text(host, &path).and_then(|source| Draft::read(&source)) {
-                Ok(found) => drafts.extend(found),
-                Err(error) => errors.push(error),
+        for path in paths {
+            let (drafts_before, errors_before) = (drafts.len(), errors.len());
+            for file in input::manifest_files(host, std::slice::from_ref(path))? {
+                let read = if file == *path { Draft::read } else { Draft::read_among_others };
+                match input::read_text(host, &file).and_then(|source| read(&source)) {
+                    Ok(found) => drafts.extend(found),
+                    Err(error) => errors.push(error),
+                }
+            }
+            if (drafts.len(), errors.len()) == (drafts_before, errors_before) {
+                errors.push(Draft::none_in(&input::name(path)));
             }
         }
         if errors.is_empty() { Ok(self.apply(drafts)?) } else { Err(errors.into_iter().collect()) }

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 use towline_diagnostic::{Diagnostic, Place, Result, Source};
-use towline_yaml::{Data, Node, Scalar};
+use towline_manifest::SERVER_METADATA;
+use towline_yaml::{Data, Node, Scalar, look_alike};
 
 use super::{
     Address, Bootstrap, Invalid, KubernetesVersion, Overlay, Tunnel, conform, overlay, read, schema,
@@ -29,19 +30,31 @@ pub struct Known {
 impl Draft {
     /// The Tunnels of a file: at least one, and nothing else.
     pub fn read(source: &Source) -> Result<Vec<Self>> {
-        let mut drafts = Vec::new();
-        for document in Node::documents(source, 0..source.text().len()) {
-            drafts.extend(document.and_then(drafts_in).map_err(with_invisible_cause)?);
-        }
+        let drafts = documents(source)?.into_iter().map(Self::new).collect::<Result<Vec<_>>>()?;
         if drafts.is_empty() {
-            return Err(Diagnostic::error(format!("{} holds no Tunnel", source.name()))
-                .with_help("`towline init` prints one to start from"));
+            return Err(Self::none_in(source.name()));
         }
         Ok(drafts)
     }
 
-    pub fn new(document: Node) -> Result<Self> {
+    /// The Tunnels of a file in a folder, where other YAML lies too. One that is misspelt is still an error.
+    pub fn read_among_others(source: &Source) -> Result<Vec<Self>> {
+        let mut documents = documents(source)?;
+        if documents.is_empty() {
+            return Err(Self::none_in(source.name()));
+        }
+        documents.retain(|document| !is_something_else(document));
+        documents.into_iter().map(Self::new).collect()
+    }
+
+    pub fn none_in(path: &str) -> Diagnostic {
+        Diagnostic::error(format!("{path} holds no Tunnel"))
+            .with_help("`towline init` prints one to start from")
+    }
+
+    pub fn new(mut document: Node) -> Result<Self> {
         if Self::is_tunnel(&document) {
+            remove_what_a_cluster_adds(&mut document);
             return Ok(Self(document));
         }
         let error = Diagnostic::error("this document is not a Tunnel");
@@ -52,9 +65,9 @@ impl Draft {
                 error.at(first.unwrap_or(&document.place), "it has no `kind`")
             }
         };
-        Err(error.with_help(format!(
+        Err(look_alike::explain(error.with_help(format!(
             "a Tunnel starts with `apiVersion: {API_VERSION}` and `kind: Tunnel`; `towline init` prints one"
-        )))
+        ))))
     }
 
     pub fn is_tunnel(document: &Node) -> bool {
@@ -128,12 +141,13 @@ impl Draft {
         });
         match tunnel {
             Some(tunnel) if !findings.iter().any(Diagnostic::is_error) => {
+                findings.extend(look_alike::warning(&document));
                 Ok(Tunnel { advice: findings, ..tunnel })
             }
             _ => Err(findings
                 .into_iter()
                 .filter(Diagnostic::is_error)
-                .map(with_invisible_cause)
+                .map(look_alike::explain)
                 .collect()),
         }
     }
@@ -145,23 +159,40 @@ impl Draft {
     }
 }
 
-/// A document may also be a list of Tunnels, as JSON has no other way to hold several.
-fn drafts_in(document: Node) -> Result<Vec<Draft>> {
-    match document.data {
-        Data::List(items, _) => items.into_iter().map(Draft::new).collect(),
-        _ => Ok(vec![Draft::new(document)?]),
+/// With each list replaced by its items, be it JSON's or kubectl's.
+fn documents(source: &Source) -> Result<Vec<Node>> {
+    let mut documents = Vec::new();
+    for document in towline_yaml::parse(source).map_err(look_alike::explain)? {
+        let kind = document.get("kind").and_then(Node::as_str);
+        match document.entry("items").filter(|_| matches!(kind, Some("List" | "TunnelList"))) {
+            Some(items) => documents.extend_from_slice(items.value.items()),
+            None => match document.data {
+                Data::List(items, _) => documents.extend(items),
+                _ => documents.push(document),
+            },
+        }
     }
+    Ok(documents)
 }
 
-/// Text from a web page or a chat has them, and nobody can see that they are the cause.
-fn with_invisible_cause(error: Diagnostic) -> Diagnostic {
-    let Some(place) = error.labels().first().map(|label| label.place.clone()) else { return error };
-    // The parser notices one only on the next line.
-    let source = place.source();
-    let start = source.line_span(place.line().saturating_sub(1)).start;
-    let lines = source.place(start..source.line_span(place.line() + 1).end);
-    match lines.text().find('\u{a0}').map(|offset| start + offset) {
-        Some(at) => error.at(&source.place(at..at + 1), "a no-break space; type a plain one"),
-        None => error,
+/// A Tunnel has three signs, so that with one of them misspelt it is still known.
+fn is_something_else(document: &Node) -> bool {
+    let group = document.get("apiVersion").and_then(Node::as_str);
+    let signs = [
+        group.is_some_and(|group| group.starts_with("towline")),
+        Draft::is_tunnel(document),
+        document.at(&["spec", "kubernetesVersion"]).is_some(),
+    ];
+    let is_garbled = document.as_str().is_some_and(|text| text.contains(API_VERSION));
+    signs.into_iter().filter(|sign| *sign).count() < 2 && !is_garbled
+}
+
+fn remove_what_a_cluster_adds(document: &mut Node) {
+    let Data::Map(entries, _) = &mut document.data else { return };
+    entries.retain(|entry| entry.key != "status");
+    for metadata in entries.iter_mut().filter(|entry| entry.key == "metadata") {
+        if let Data::Map(fields, _) = &mut metadata.value.data {
+            fields.retain(|field| !SERVER_METADATA.contains(&field.key.as_str()));
+        }
     }
 }

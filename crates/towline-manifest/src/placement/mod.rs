@@ -25,7 +25,9 @@ const NODE_TERMS: [&str; 7] = [
     "nodeSelectorTerms",
 ];
 
-/// Whether it is a DaemonSet, a Deployment or a StatefulSet. Pods and ReplicaSets follow their owners.
+/// Pods and ReplicaSets follow their owners.
+pub const WORKLOAD_KINDS: [&str; 3] = ["DaemonSet", "Deployment", "StatefulSet"];
+
 pub fn is_workload(object: &Object) -> bool {
-    matches!(object.kind(), "DaemonSet" | "Deployment" | "StatefulSet") && object.pod().is_some()
+    WORKLOAD_KINDS.contains(&object.kind()) && object.pod().is_some()
 }

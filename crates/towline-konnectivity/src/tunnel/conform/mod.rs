@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use towline_diagnostic::{Diagnostic, Place, nearest};
-use towline_yaml::{Data, Entry, Node};
+use towline_yaml::{Data, Entry, Node, Scalar};
 use unknown::{is_slip, unknown_field};
 use value::{Misfit, REFUSED, coerce, found, misfit, strings, text};
 pub(super) use value::{is_refused, text_of};
@@ -47,6 +47,7 @@ impl Walk {
                 }
             }
             Data::Map(entries, _) => {
+                entries.iter_mut().for_each(respell_key);
                 self.drop_repeats(entries);
                 self.drop_unknown(entries, schema, path);
                 self.entries(entries, schema, path);
@@ -125,6 +126,15 @@ impl Walk {
                 self.errors.push(error.at(owner, "missing here").with_help(help));
             }
         }
+    }
+}
+
+/// YAML makes `true` of the keys `on` and `y`, and `1.1` of `1.10`.
+fn respell_key(entry: &mut Entry) {
+    let written = entry.key_place.text();
+    let is_text = |key: &str| matches!(Scalar::resolve(key), Scalar::Text(_) | Scalar::Null);
+    if !is_text(&entry.key) && !is_text(written) {
+        written.clone_into(&mut entry.key);
     }
 }
 

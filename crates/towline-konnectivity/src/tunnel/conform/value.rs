@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 use serde_json::Value;
-use towline_diagnostic::nearest;
+use towline_diagnostic::{Place, nearest};
 use towline_yaml::{Data, Node, Scalar};
 
 use crate::tunnel::json_schema;
@@ -22,11 +22,20 @@ pub(in crate::tunnel) fn text_of(node: &Node) -> Option<String> {
     match &node.data {
         Data::Scalar(Scalar::Text(text)) => Some(text.to_string()),
         Data::Scalar(Scalar::Null) | Data::List(..) | Data::Map(..) => None,
-        Data::Scalar(scalar) if Scalar::resolve(node.place.text()) == *scalar => {
-            Some(node.place.text().to_owned())
+        Data::Scalar(_) if is_refused(node) => None,
+        Data::Scalar(scalar) => {
+            let written = anchored_word(&node.place).unwrap_or(node.place.text());
+            let is_it = Scalar::resolve(written) == *scalar;
+            Some(if is_it { written.to_owned() } else { node.to_json().to_string() })
         }
-        Data::Scalar(_) => (!is_refused(node)).then(|| node.to_json().to_string()),
     }
+}
+
+/// The word after the anchor, if the place is that of an alias.
+fn anchored_word(alias: &Place) -> Option<&str> {
+    let anchor = format!("&{} ", alias.text().strip_prefix('*')?);
+    let (_, rest) = alias.source().text()[..alias.span().start].rsplit_once(&anchor)?;
+    rest.trim_start().split(|c: char| c.is_whitespace() || ",]}".contains(c)).next()
 }
 
 pub(super) fn text(text: String) -> Data {

@@ -67,7 +67,7 @@ pub(super) fn tunnel(
 /// The key alone, with nothing under it, also asks for a bootstrap tunnel.
 pub(super) fn bootstrap(spec: &Node) -> Option<Bootstrap> {
     let section = &spec.entry("bootstrap")?.value;
-    if section.is_null() && section.place.text() == "null" {
+    if section.is_null() && !section.place.text().is_empty() {
         return None;
     }
     let switch = |name| section.get(name).and_then(Node::as_bool);

@@ -1,0 +1,155 @@
+//! Characters that web pages, chats and word processors put in the place of plain ones. Nobody can see that they are
+//! the cause of an error.
+
+use towline_diagnostic::{Diagnostic, Place};
+
+use crate::{Data, Node};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Space,
+    Invisible,
+    Quote,
+    Dash,
+    Punctuation,
+}
+
+impl Kind {
+    fn of(character: char) -> Option<Self> {
+        Some(match character {
+            '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{3000}' => Self::Space,
+            '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}' => {
+                Self::Invisible
+            }
+            '\u{2018}'..='\u{201f}' | '«' | '»' => Self::Quote,
+            '\u{2010}'..='\u{2015}' | '\u{2212}' => Self::Dash,
+            '\u{ff0c}' | '\u{ff0e}' | '\u{ff1a}' | '\u{3002}' => Self::Punctuation,
+            _ => return None,
+        })
+    }
+
+    fn is_blank(self) -> bool {
+        matches!(self, Self::Space | Self::Invisible)
+    }
+
+    /// What it is, and what to do.
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Space => ("a no-break space, or another odd one", "type a plain space"),
+            Self::Invisible => ("an invisible character", "delete it"),
+            Self::Quote => ("a typographic quote", "type \" or '"),
+            Self::Dash => ("a typographic dash", "type - or --"),
+            Self::Punctuation => ("a full-width punctuation mark", "type the plain one"),
+        }
+    }
+}
+
+/// The error, with a pointer to such a character if its line has one.
+pub fn explain(error: Diagnostic) -> Diagnostic {
+    let Some(place) = error.labels().first().map(|label| label.place.clone()) else { return error };
+    let (source, line) = (place.source(), place.line());
+    let on_line = |number: usize, counts: fn(Kind) -> bool| {
+        let span = source.line_span(number);
+        let uncommented = source.text()[span.clone()].split('#').next()?;
+        find(&source.place(span.start..span.start + uncommented.len()), counts)
+    };
+    // A parser notices a missing space, or a missing colon, only on a line nearby.
+    let breaks_syntax = |kind: Kind| kind.is_blank() || kind == Kind::Punctuation;
+    let nearby = || [line - 1, line + 1].into_iter().find_map(|it| on_line(it, breaks_syntax));
+    let Some((at, kind)) = on_line(line, |_| true).or_else(nearby) else { return error };
+    let (what, fix) = kind.words();
+    let is_the_cause = place.span().contains(&at.span().start) || error.help().is_none();
+    let error = error.at(&at, format!("{what}; {fix}"));
+    if is_the_cause {
+        error.with_help(format!("{fix}, here and wherever else it was pasted"))
+    } else {
+        error
+    }
+}
+
+/// A warning of the first such character that stands where YAML's own was meant, and so became part of a key or a value.
+pub fn warning(document: &Node) -> Option<Diagnostic> {
+    if document.place.text().is_ascii() {
+        return None;
+    }
+    let (at, kind) = mistyped(document)?;
+    let (what, fix) = kind.words();
+    let warning = Diagnostic::warning(format!("{what} is read as part of the text")).at(&at, "");
+    Some(warning.with_help(format!("{fix}; if it is meant so, put the text in plain quotes")))
+}
+
+fn mistyped(node: &Node) -> Option<(Place, Kind)> {
+    match &node.data {
+        Data::List(items, _) => items.iter().find_map(mistyped),
+        Data::Map(entries, _) => entries.iter().find_map(|entry| {
+            in_plain_text(&entry.key_place, &entry.key).or_else(|| mistyped(&entry.value))
+        }),
+        Data::Scalar(_) => in_plain_text(&node.place, node.as_str()?),
+    }
+}
+
+/// Within prose they are in their right place, so only the ends of a text count, and what follows a colon.
+fn in_plain_text(place: &Place, text: &str) -> Option<(Place, Kind)> {
+    if text.is_ascii() || place.text() != text {
+        return None;
+    }
+    let last = text.chars().next_back().and_then(Kind::of);
+    let is_mistyped = |&(offset, character): &(usize, char)| {
+        let (before, after) = (&text[..offset], &text[offset + character.len_utf8()..]);
+        let is_flag = after.starts_with(|c: char| c == '-' || c.is_ascii_lowercase());
+        match Kind::of(character) {
+            Some(Kind::Space | Kind::Invisible) => {
+                matches!(before, "" | "-") || before.ends_with(':') || after.is_empty()
+            }
+            Some(Kind::Quote) => before.is_empty() && last == Some(Kind::Quote),
+            Some(Kind::Dash) => matches!(before, "" | "-") && is_flag,
+            Some(Kind::Punctuation) => {
+                character == '\u{ff1a}' && before.is_ascii() && after.is_ascii()
+            }
+            None => false,
+        }
+    };
+    let start = place.span().start + text.char_indices().find(is_mistyped)?.0;
+    find(&place.source().place(start..start + 1), |_| true)
+}
+
+fn find(within: &Place, counts: fn(Kind) -> bool) -> Option<(Place, Kind)> {
+    within.text().char_indices().find_map(|(offset, character)| {
+        let (kind, start) = (Kind::of(character)?, within.span().start + offset);
+        counts(kind).then(|| (within.source().place(start..start + 1), kind))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use towline_diagnostic::Source;
+
+    use super::*;
+
+    fn found(text: &str) -> Option<String> {
+        let document = crate::parse(&Source::new("f", text)).unwrap().remove(0);
+        Some(warning(&document)?.labels()[0].place.text().to_owned())
+    }
+
+    #[test]
+    fn a_character_that_stands_for_syntax_is_found() {
+        for (text, character) in [
+            ("a:\n\u{a0}\u{a0}b: 1", "\u{a0}"),
+            ("a:\n  b:\u{a0}1", "\u{a0}"),
+            ("a:\n  b：1", "："),
+            ("a: [x, “y”]", "“"),
+            ("a:\n- —v=2", "—"),
+            ("a: b\u{200b}", "\u{200b}"),
+        ] {
+            assert_eq!(found(text).as_deref(), Some(character), "{text}");
+        }
+    }
+
+    #[test]
+    fn prose_and_quoted_text_may_have_them() {
+        for text in ["a: it’s 5\u{a0}km – “far”", "a: '“b”'", "a: |\n  “b”\n", "a: 注意：東京"]
+        {
+            assert_eq!(found(text), None, "{text}");
+        }
+    }
+}
