@@ -106,6 +106,37 @@ fn excluding_adds_to_each_alternative_once_and_leaves_an_empty_one_empty() {
 }
 
 #[test]
+fn undoing_an_exclusion_gives_back_the_original_and_leaves_other_exclusions() {
+    let originals = [
+        NODE_AGENT,
+        TUNNEL_AGENT,
+        &daemon_set("hostPID: true"),
+        &with_terms("[{}, {matchFields: [f]}]"),
+    ];
+    for original in originals {
+        let spot = filter("exclude --label spot", original).ok();
+        let both = filter("exclude --label pool=gpu", &spot).ok();
+        assert_eq!(filter("exclude --undo --label pool=gpu", &both).ok(), spot);
+        assert_eq!(filter("exclude --undo --label spot --label pool=gpu", &both).ok(), original);
+
+        let other = filter("exclude --undo --label pool=cpu", &both).run().exits(0);
+        assert_says(&other.stderr, &["nothing to undo", "pool=cpu"]);
+        assert_eq!(other.stdout, both);
+    }
+}
+
+#[test]
+fn a_daemon_set_surges_only_where_two_of_its_pods_fit_on_a_node() {
+    let surge = |ports: &str| {
+        let deployment = TUNNEL_AGENT.replace("maxUnavailable: 1", "maxUnavailable: 0");
+        let converted =
+            filter("convert --to daemonset", &format!("{deployment}        ports: {ports}\n")).ok();
+        objects(&converted)[0]["spec"]["updateStrategy"]["rollingUpdate"]["maxSurge"].clone()
+    };
+    assert_eq!([surge("[{hostPort: 0}]"), surge("[{hostPort: 0}, {hostPort: 80}]")], [1, 0]);
+}
+
+#[test]
 fn a_field_of_the_wrong_type_is_refused_at_its_line() {
     assert_says(
         &filter("pause", &daemon_set("nodeSelector: linux")).refused(),

@@ -2,9 +2,10 @@
 
 use serde_json::{Map, Value, json};
 use towline_diagnostic::{Diagnostic, Result};
-use towline_yaml::Node;
+use towline_yaml::Entry;
 
 use super::{PAUSE_KEY, PAUSE_SPELLING, pause, resume};
+use crate::pod::text;
 use crate::{Draft, Pod, SERVER_METADATA, Selector};
 
 const DEFAULT_REPLICAS: u32 = 2;
@@ -85,12 +86,7 @@ fn make_new_object(draft: &mut Draft<'_>, kind: &str) -> Result<Option<Diagnosti
 fn to_deployment(draft: &mut Draft<'_>, pod: Pod<'_>) -> Result<Vec<Diagnostic>> {
     let mut warnings = Vec::from_iter(bound_to_node(pod));
     warnings.extend(stays_on_dead_nodes(pod));
-    let host_port = pod
-        .containers()
-        .flat_map(|container| container.ports())
-        .find_map(|port| port.get("hostPort"));
-    let needs_own_node =
-        pod.uses_host_network() || host_port.is_some_and(|port| port.as_i64() != Some(0));
+    let needs_own_node = needs_own_node(pod);
     if let Some(node) = pod
         .object
         .at(&["spec", "updateStrategy", "type"])
@@ -144,7 +140,7 @@ fn to_daemon_set(draft: &mut Draft<'_>, pod: Pod<'_>) -> Result<Vec<Diagnostic>>
     };
     // A DaemonSet takes just one of the two, and a second pod on a node cannot have the first one's ports.
     let (surge, unavailable) = match is_zero(&unavailable) {
-        true if !pod.uses_host_network() && !is_zero(&surge) => (surge, unavailable),
+        true if !needs_own_node(pod) && !is_zero(&surge) => (surge, unavailable),
         true => (json!(0), json!(1)),
         false => (json!(0), unavailable),
     };
@@ -172,6 +168,17 @@ fn to_daemon_set(draft: &mut Draft<'_>, pod: Pod<'_>) -> Result<Vec<Diagnostic>>
         ))
         .at(&claim.key_place, "most volumes can be attached to one node only")
     })))
+}
+
+/// Two of its pods on one node would want the same ports.
+fn needs_own_node(pod: Pod<'_>) -> bool {
+    pod.uses_host_network() || host_port(pod).is_some()
+}
+
+fn host_port(pod: Pod<'_>) -> Option<&Entry> {
+    let ports = pod.containers().flat_map(|container| container.ports());
+    let mut entries = ports.filter_map(|port| port.entry("hostPort"));
+    entries.find(|entry| !entry.value.is_null() && entry.value.as_i64() != Some(0))
 }
 
 fn anti_affinity(strength: &str) -> [&str; 6] {
@@ -203,11 +210,8 @@ fn replace_key(map: &mut Map<String, Value>, old: &str, new: &str, value: Value)
 fn bound_to_node(pod: Pod<'_>) -> Option<Diagnostic> {
     let is_set = |key| pod.spec.entry(key).filter(|entry| entry.value.as_bool() == Some(true));
     let host_path = pod.volumes().iter().find_map(|volume| volume.entry("hostPath"));
-    let host_port = pod
-        .containers()
-        .flat_map(|container| container.ports())
-        .find_map(|port| port.entry("hostPort"));
-    let signs = [is_set("hostNetwork"), is_set("hostPID"), is_set("hostIPC"), host_path, host_port];
+    let signs =
+        [is_set("hostNetwork"), is_set("hostPID"), is_set("hostIPC"), host_path, host_port(pod)];
     let warning = Diagnostic::warning(format!("{} looks bound to its node", pod.object))
         .with_help("a Deployment runs on a few nodes only; if it serves the node that it runs on, use `towline exclude`");
     let warning = signs.into_iter().flatten().fold(warning, |warning, sign| {
@@ -217,12 +221,9 @@ fn bound_to_node(pod: Pod<'_>) -> Option<Diagnostic> {
 }
 
 fn stays_on_dead_nodes(pod: Pod<'_>) -> Option<Diagnostic> {
-    let text = |node: &'_ Node, key: &str| {
-        node.get(key).and_then(Node::as_str).unwrap_or_default().to_owned()
-    };
     let blanket = pod.spec.get("tolerations")?.items().iter().find(|toleration| {
-        text(toleration, "key").is_empty()
-            && matches!(&*text(toleration, "effect"), "" | "NoExecute")
+        text(toleration, "key").is_none_or(str::is_empty)
+            && matches!(text(toleration, "effect"), None | Some("" | "NoExecute"))
             && toleration.get("tolerationSeconds").is_none()
     })?;
     Some(

@@ -1,9 +1,10 @@
+use std::fmt;
 use std::str::FromStr;
 
 use serde_json::{Value, json};
 use towline_diagnostic::{Diagnostic, Result};
 
-use super::{NODE_SELECTOR, NODE_TERMS};
+use super::{NODE_SELECTOR, NODE_TERMS, terms};
 use crate::Draft;
 use crate::selector::{label_key, label_value};
 
@@ -21,6 +22,13 @@ impl FromStr for NodeLabel {
         let (key, value) =
             text.split_once('=').map_or((text, None), |(key, value)| (key, Some(value)));
         Ok(Self { key: label_key(key)?, value: value.map(label_value).transpose()? })
+    }
+}
+
+impl fmt::Display for NodeLabel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.key)?;
+        self.value.iter().try_for_each(|value| write!(f, "={value}"))
     }
 }
 
@@ -45,15 +53,14 @@ impl NodeLabel {
 
 /// Keeps the pods off the nodes with this label. Terms are alternatives, so each one gets the requirement.
 pub fn exclude(draft: &mut Draft<'_>, label: &NodeLabel) -> Result<Option<Diagnostic>> {
-    let terms = draft.list(&NODE_TERMS)?;
-    if terms.is_empty() {
-        terms.push(json!({"matchExpressions": [label.requirement()]}));
+    let all = draft.list(&NODE_TERMS)?;
+    if all.is_empty() {
+        all.push(json!({"matchExpressions": [label.requirement()]}));
     }
-    for term in terms.iter_mut().filter(|term| term.is_object()) {
-        let mut expressions = term["matchExpressions"].as_array().cloned().unwrap_or_default();
+    for term in all.iter_mut().filter(|term| term.is_object()) {
+        let mut expressions = terms::expressions(term).to_vec();
         // An empty term matches no node; with the requirement it would match nearly all.
-        let is_empty =
-            expressions.is_empty() && term["matchFields"].as_array().is_none_or(Vec::is_empty);
+        let is_empty = expressions.is_empty() && !terms::has_fields(term);
         if !is_empty && !expressions.iter().any(|expression| label.is_excluded_by(expression)) {
             expressions.push(label.requirement());
             term["matchExpressions"] = expressions.into();
@@ -67,4 +74,16 @@ pub fn exclude(draft: &mut Draft<'_>, label: &NodeLabel) -> Result<Option<Diagno
             .at(&node.place, "it runs only on nodes with the label that is now excluded")
             .with_help("to stop it for a while, use `towline pause`")
     }))
+}
+
+/// Takes out the requirement that [`exclude`] adds, whoever wrote it. Says whether it was there.
+pub fn undo_exclude(draft: &mut Draft<'_>, label: &NodeLabel) -> bool {
+    let (before, requirement) = (terms::all(draft), label.requirement());
+    let is_it = |expression: &Value| *expression == requirement;
+    // Without it, such a term stands for "anywhere", and so do all of them together.
+    if before.iter().any(|term| terms::asks_only(term, is_it)) {
+        draft.remove_items(&NODE_TERMS, |_| true);
+    }
+    terms::remove_requirements(draft, is_it);
+    terms::all(draft) != before
 }

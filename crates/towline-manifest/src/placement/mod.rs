@@ -4,9 +4,10 @@ mod convert;
 mod exclude;
 mod pause;
 mod policy;
+mod terms;
 
 pub use convert::{Conversion, convert};
-pub use exclude::{NodeLabel, exclude};
+pub use exclude::{NodeLabel, exclude, undo_exclude};
 pub use pause::{PAUSE_KEY, PAUSE_SPELLING, is_paused, pause, resume};
 pub use policy::{Policy, PolicyVersion};
 

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use towline_diagnostic::{Diagnostic, Result};
 
-use super::{NODE_SELECTOR, NODE_TERMS};
+use super::{NODE_SELECTOR, NODE_TERMS, terms};
 use crate::{Draft, Object};
 
 /// The node label that a paused DaemonSet asks for, and the annotation with what `resume` must know.
@@ -69,28 +69,12 @@ fn remove_from_affinity(draft: &mut Draft<'_>, key: &str) {
     let demands = |expression: &Value| {
         expression["key"] == key && matches!(expression["operator"].as_str(), Some("Exists" | "In"))
     };
-    let count = |term: &Value, field: &str| term[field].as_array().map_or(0, Vec::len);
-    let demands_in = |term: &Value| {
-        term["matchExpressions"].as_array().into_iter().flatten().filter(|it| demands(it)).count()
-    };
-    let asks_nothing_else = |term: &Value| {
-        demands_in(term) > 0
-            && demands_in(term) == count(term, "matchExpressions") + count(term, "matchFields")
-    };
-    let terms = draft.get(&NODE_TERMS).as_array().cloned().unwrap_or_default();
-    // An empty term matches no node. So one that held just the key goes, and if it stood for "anywhere", all do.
-    let ran_anywhere =
-        terms.iter().all(|term| demands_in(term) > 0) && terms.iter().any(asks_nothing_else);
-    if terms.iter().any(asks_nothing_else) {
+    let (all, asks_nothing_else) =
+        (terms::all(draft), |term: &Value| terms::asks_only(term, demands));
+    // A term that held just the key goes, and if it stood for "anywhere", all do.
+    if all.iter().any(asks_nothing_else) {
+        let ran_anywhere = all.iter().all(|term| terms::expressions(term).iter().any(demands));
         draft.remove_items(&NODE_TERMS, |term| ran_anywhere || asks_nothing_else(term));
     }
-    let terms = draft.get_mut(&NODE_TERMS).and_then(Value::as_array_mut).into_iter().flatten();
-    for term in terms.filter(|term| demands_in(term) > 0).filter_map(Value::as_object_mut) {
-        if let Some(Value::Array(expressions)) = term.get_mut("matchExpressions") {
-            expressions.retain(|expression| !demands(expression));
-            if expressions.is_empty() {
-                term.shift_remove("matchExpressions");
-            }
-        }
-    }
+    terms::remove_requirements(draft, demands);
 }

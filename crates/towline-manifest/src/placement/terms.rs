@@ -1,0 +1,37 @@
+//! The terms of a node affinity: alternatives, each a list of requirements. A term without any matches no node.
+
+use serde_json::Value;
+
+use super::NODE_TERMS;
+use crate::Draft;
+
+pub(super) fn all(draft: &Draft<'_>) -> Vec<Value> {
+    draft.get(&NODE_TERMS).as_array().cloned().unwrap_or_default()
+}
+
+pub(super) fn expressions(term: &Value) -> &[Value] {
+    term["matchExpressions"].as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn has_fields(term: &Value) -> bool {
+    term["matchFields"].as_array().is_some_and(|fields| !fields.is_empty())
+}
+
+/// Whether it has some of these requirements, and no other.
+pub(super) fn asks_only(term: &Value, is_among: impl Fn(&Value) -> bool) -> bool {
+    !has_fields(term) && !expressions(term).is_empty() && expressions(term).iter().all(is_among)
+}
+
+/// The caller first removes the terms that this would leave empty.
+pub(super) fn remove_requirements(draft: &mut Draft<'_>, is_unwanted: impl Fn(&Value) -> bool) {
+    let terms = draft.get_mut(&NODE_TERMS).and_then(Value::as_array_mut).into_iter().flatten();
+    let affected = terms.filter(|term| expressions(term).iter().any(&is_unwanted));
+    for term in affected.filter_map(Value::as_object_mut) {
+        if let Some(Value::Array(expressions)) = term.get_mut("matchExpressions") {
+            expressions.retain(|expression| !is_unwanted(expression));
+            if expressions.is_empty() {
+                term.shift_remove("matchExpressions");
+            }
+        }
+    }
+}
