@@ -18,13 +18,30 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+      - name: Trust the checkout, which belongs to another user than the container's
+        run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
       - run: rustup component add clippy rustfmt
       - run: .ci/run
       - run: cargo xtask dist
+      - name: Pack the release, since an artifact keeps no file modes
+        run: tar -C target -cf dist.tar dist
       - uses: actions/upload-artifact@v4
         with:
           name: dist
-          path: target/dist
+          path: dist.tar
+
+  installs:
+    runs-on: ubuntu-latest
+    container: rust:1.95-bookworm
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          # `cargo install --git` fetches from this clone, history and all.
+          fetch-depth: 0
+      - name: Trust the checkout, which belongs to another user than the container's
+        run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: cargo xtask installs

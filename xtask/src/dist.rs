@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use sha2::{Digest, Sha256};
-use towline_testkit::repository;
+use towline_testkit::{files_below, repository};
 
 const COMPLETIONS: [(&str, &str); 4] = [
     ("bash", "towline.bash"),
@@ -30,21 +30,15 @@ pub(crate) fn run() -> Result<()> {
     fs::copy(crate::target_folder().join("release/towline"), &binary)?;
     crate::plugin::dist(&dist, &binary)?;
 
-    let towline = |args: &[&str]| -> Result<Vec<u8>> {
-        let output = Command::new(&binary).args(args).current_dir(&dist).output()?;
-        ensure!(
-            output.status.success(),
-            "towline {args:?}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        Ok(output.stdout)
-    };
+    let towline =
+        |args: &[&str]| crate::output(Command::new(&binary).args(args).current_dir(&dist));
     towline(&["package", &repository().join("charts/konnectivity-agent").to_string_lossy()])?;
     towline(&["man", "--output", "man"])?;
     fs::write(dist.join("tunnel.schema.json"), towline(&["schema"])?)?;
     for (shell, file) in COMPLETIONS {
         fs::write(dist.join("completions").join(file), towline(&["completions", shell])?)?;
     }
+    fs::copy(repository().join("LICENSE"), dist.join("LICENSE"))?;
     fs::write(dist.join("SHA256SUMS"), checksums(&dist)?)?;
     eprintln!("Wrote {}", dist.display());
     Ok(())
@@ -59,17 +53,5 @@ fn checksums(dist: &Path) -> Result<String> {
             file.strip_prefix(dist)?.display()
         ))
     };
-    files_below(dist)?.iter().map(line).collect()
-}
-
-fn files_below(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let mut files = Vec::new();
-    for entry in path.read_dir()? {
-        files.extend(files_below(&entry?.path())?);
-    }
-    files.sort();
-    Ok(files)
+    files_below(dist).iter().map(line).collect()
 }

@@ -3,16 +3,21 @@
 mod bench;
 mod corpus;
 mod dist;
+mod installs;
+#[cfg(test)]
+mod packages;
 mod plugin;
 mod programs;
 #[cfg(test)]
 mod purity;
 mod site;
+#[cfg(test)]
+mod sources;
 mod test;
 mod wasm;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -27,6 +32,8 @@ enum Task {
     Lint,
     /// Build all that a release holds, into target/dist
     Dist,
+    /// Install towline in each way that cargo has, and run it outside the checkout
+    Installs(installs::Args),
     /// Build the browser preview and serve it on loopback
     Preview(site::Args),
     /// Rewrite the generated files
@@ -43,6 +50,7 @@ fn main() -> ExitCode {
         Task::Codegen => run(cargo("test --workspace generated").env("TOWLINE_CODEGEN", "1")),
         Task::Lint => wasm::clippy().and_then(|()| site::lint()),
         Task::Dist => dist::run(),
+        Task::Installs(args) => installs::run(args),
         Task::Preview(args) => site::serve(args),
         Task::Bench(args) => bench::run(args),
         Task::Corpus(args) => programs::require(&[Tool::HELM]).and_then(|()| corpus::run(args)),
@@ -68,11 +76,17 @@ fn cargo(args: &str) -> Command {
 
 /// Runs a command with its output on the terminal.
 fn run(command: &mut Command) -> Result<()> {
+    output(command.stdin(Stdio::inherit()).stdout(Stdio::inherit())).map(drop)
+}
+
+/// Runs a command with its errors on the terminal, and gives its standard output.
+fn output(command: &mut Command) -> Result<String> {
     let words = std::iter::once(command.get_program()).chain(command.get_args().take(4));
     let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
-    let status = command.status().with_context(|| format!("cannot start `{line}`"))?;
-    ensure!(status.success(), "`{line}` failed ({status})");
-    Ok(())
+    let output = command.stderr(Stdio::inherit()).output();
+    let output = output.with_context(|| format!("cannot start `{line}`"))?;
+    ensure!(output.status.success(), "`{line}` failed ({})", output.status);
+    Ok(String::from_utf8(output.stdout)?)
 }
 
 fn target_folder() -> PathBuf {

@@ -1,5 +1,6 @@
 //! Finds each outside program on PATH at a supported version, or installs a pinned one under a cache folder.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -31,6 +32,13 @@ pub(crate) fn provide(tool: Tool) -> Result<PathBuf> {
 /// Gets the programs, and tells the test kit in this process where they are.
 pub(crate) fn require(tools: &[Tool]) -> Result<()> {
     tools.iter().try_for_each(|tool| provide(*tool).map(|path| tool.locate_at(path)))
+}
+
+/// A value for PATH on which this program, and those beside it, come first.
+pub(crate) fn first_on_path(program: &Path) -> Result<OsString> {
+    let rest = std::env::var_os("PATH").unwrap_or_default();
+    let first = program.parent().map(Path::to_owned);
+    Ok(std::env::join_paths(first.into_iter().chain(std::env::split_paths(&rest)))?)
 }
 
 fn find(tool: Tool) -> Result<Option<PathBuf>> {

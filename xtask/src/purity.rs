@@ -1,10 +1,8 @@
 //! Holds the crates up to towline-core to their promise: no file, socket, thread, clock, environment or entropy.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::{Path, PathBuf};
 
-use towline_testkit::repository;
+use crate::sources::product_lines;
 
 /// The crates through which a dependency reaches the operating system or a JavaScript host.
 const WAYS_OUT: [&str; 12] = [
@@ -39,30 +37,13 @@ fn dependencies_of(package: &str) -> BTreeSet<String> {
     // ahash, under the schema validator, seeds its hash tables from getrandom. No result depends on that seed.
     let options =
         "--edges normal,no-proc-macro --prefix none --target wasm32-unknown-unknown --prune ahash";
-    let output = crate::cargo(&format!("tree {options} --package {package}")).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .filter_map(|line| line.split(' ').next())
-        .map(String::from)
-        .collect()
+    let tree = crate::output(&mut crate::cargo(&format!("tree {options} --package {package}")));
+    tree.unwrap().lines().filter_map(|line| line.split(' ').next()).map(String::from).collect()
 }
 
 fn ways_out_of(package: &str) -> Vec<&'static str> {
     let dependencies = dependencies_of(package);
     WAYS_OUT.into_iter().filter(|name| dependencies.contains(*name)).collect()
-}
-
-fn sources(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let files = paths.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] });
-    let is_test = |file: &Path| file.iter().any(|part| part == "tests" || part == "tests.rs");
-    files
-        .filter(|file| {
-            file.extension().is_some_and(|end| end == "rs")
-                && !is_test(file.strip_prefix(folder).unwrap())
-        })
-        .collect()
 }
 
 #[test]
@@ -78,20 +59,7 @@ fn the_core_uses_no_io_of_the_standard_library() {
         .filter(|name| name.starts_with("towline-"))
         .collect();
     assert!(pure.contains(&"towline-template".to_owned()));
-    for file in
-        pure.iter().flat_map(|name| sources(&repository().join("crates").join(name).join("src")))
-    {
-        let text = fs::read_to_string(&file).unwrap();
-        let product = text
-            .lines()
-            .take_while(|line| *line != "#[cfg(test)]")
-            .filter(|line| !line.trim().starts_with("//"));
-        for line in product {
-            assert!(
-                !IMPURE_STD.iter().any(|word| line.contains(word)),
-                "{}: {line}",
-                file.display()
-            );
-        }
+    for (file, line) in pure.iter().flat_map(|package| product_lines(package)) {
+        assert!(!IMPURE_STD.iter().any(|word| line.contains(word)), "{}: {line}", file.display());
     }
 }

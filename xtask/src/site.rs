@@ -30,11 +30,7 @@ pub(crate) fn build() -> Result<PathBuf> {
 
 /// Writes the site into `dist/site`, and the npm package beside it.
 pub(crate) fn dist(dist: &Path) -> Result<()> {
-    let site = dist.join("site");
-    if site.exists() {
-        fs::remove_dir_all(&site)?;
-    }
-    copy_files(&build()?, &site)?;
+    copy_files(&build()?, &dist.join("site"))?;
     run(npm("pack")?.arg(bindings()).arg("--pack-destination").arg(std::path::absolute(dist)?))
 }
 
@@ -66,7 +62,7 @@ fn prepare() -> Result<()> {
     }
     let module = crate::wasm::module(MODULE)?;
     if modified(&bindings().join(format!("{MODULE}_bg.wasm"))) < modified(&module) {
-        let mut bindgen = cargo("run --package xtask --features bindgen --bin bindgen");
+        let mut bindgen = cargo("run --package xtask --features bindgen --example bindgen");
         run(bindgen.arg(module).arg(bindings()))?;
     }
     describe_package()
@@ -96,11 +92,9 @@ fn modified(file: &Path) -> Option<SystemTime> {
 /// npm comes with Node, and looks for it on PATH.
 fn npm(args: &str) -> Result<Command> {
     let node = programs::provide(Tool::NODE)?;
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = node.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&path));
     let mut command = Command::new("npm");
     command.args(args.split_whitespace()).current_dir(project());
-    command.env("PATH", std::env::join_paths(folders)?);
+    command.env("PATH", programs::first_on_path(&node)?);
     Ok(command)
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -62,11 +63,16 @@ pub(crate) fn run(args: Args) -> Result<()> {
 /// Runs `cargo test`, and gives the tests that it passed over, each with its needs.
 fn run_plain_tests(filter: &str) -> Result<BTreeMap<String, Vec<String>>> {
     let mut command = cargo("test --workspace --no-fail-fast -- --color=never --format=pretty");
-    let output =
-        command.arg(filter).stderr(Stdio::inherit()).output().context("cannot start cargo")?;
-    let report = String::from_utf8_lossy(&output.stdout);
-    print!("{report}");
-    ensure!(output.status.success(), "tests failed");
+    let mut child =
+        command.arg(filter).stdout(Stdio::piped()).spawn().context("cannot start cargo")?;
+    let mut report = String::new();
+    for line in BufReader::new(child.stdout.take().context("cargo has no output")?).split(b'\n') {
+        let line = format!("{}\n", String::from_utf8_lossy(&line?));
+        print!("{line}");
+        report += &line;
+    }
+    ensure!(child.wait()?.success(), "tests failed");
+    ensure!(report.contains(" ... "), "no test has `{filter}` in its name");
     passed_over(&report)
 }
 
@@ -94,6 +100,10 @@ fn satisfy(need: &str) -> Result<Environment> {
         }
         "site" => return Ok(vec![("TOWLINE_TEST_SITE".to_owned(), crate::site::build()?.into())]),
         "namespaces" => return can_unshare("--net --map-root-user").map(|()| Environment::new()),
+        "sandbox" => {
+            can_unshare("--net --mount --pid --fork --mount-proc --map-root-user")?;
+            vec![Tool::BWRAP, Tool::IP]
+        }
         PROXY => return proxy(),
         id => vec![
             Tool::ALL

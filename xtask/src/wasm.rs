@@ -5,6 +5,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use crate::programs;
+
 const TARGET: &str = "wasm32-unknown-unknown";
 
 /// Built together, so that their common dependencies have the same features and are compiled once.
@@ -31,10 +33,8 @@ fn cargo(args: &str) -> Result<Command> {
     if !has_target() && !add_target() {
         let hint = format!("no toolchain has {TARGET}: `rustup target add` gets it");
         let specs = ["rust=1.96.0", &format!("rust-std-{TARGET}=1.96.0")];
-        let bin = crate::programs::conda_prefix(&specs).context(hint)?.join("bin");
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let folders = [bin].into_iter().chain(std::env::split_paths(&path));
-        command.env("PATH", std::env::join_paths(folders)?);
+        let cargo = programs::conda_prefix(&specs).context(hint)?.join("bin/cargo");
+        command.env("PATH", programs::first_on_path(&cargo)?);
         // The cargo that runs this task has named its own toolchain.
         command.env_remove("CARGO").env_remove("RUSTUP_TOOLCHAIN").env_remove("LD_LIBRARY_PATH");
     }

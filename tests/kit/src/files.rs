@@ -7,6 +7,18 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 
+/// Every file in a folder and in those below it, sorted. A file stands for itself.
+#[track_caller]
+pub fn files_below(path: &Path) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return vec![path.to_owned()];
+    }
+    let entries = path.read_dir().unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+    let mut files: Vec<_> = entries.flat_map(|entry| files_below(&entry.unwrap().path())).collect();
+    files.sort();
+    files
+}
+
 /// Asserts that a committed file is what the code generates. `cargo xtask codegen` rewrites it instead.
 #[track_caller]
 pub fn assert_generated(path: &str, generated: &str) {

@@ -17,7 +17,7 @@ mod tool;
 pub use cluster::{Cluster, ClusterOptions};
 pub use cmd::{Cmd, Run};
 pub use daemon::{Daemon, free_port, wait_for};
-pub use files::{Folder, assert_generated, repository};
+pub use files::{Folder, assert_generated, files_below, repository};
 pub use registry::{Registry, RegistryOptions};
 pub use tls::{Authority, Usage};
 pub use tool::{Origin, Tool};
