@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::de::IgnoredAny;
 use towline_diagnostic::{Diagnostic, Result, Source};
 
+use towline_yaml::Tally;
+
 use crate::schema::SchemaFile;
 use crate::{Budget, File, Metadata, Values, archive, lock, schema};
 
@@ -62,12 +64,13 @@ impl Chart {
         };
         let chart_yaml =
             source("Chart.yaml")?.ok_or_else(|| no_chart_yaml(origin, &files, depth))?;
-        let metadata = Metadata::read(&chart_yaml, source("requirements.yaml")?.as_ref())?;
+        let metadata =
+            Metadata::read(&chart_yaml, source("requirements.yaml")?.as_ref(), &mut budget.yaml)?;
         let lock = source("requirements.lock")?.or(source("Chart.lock")?);
         let mut chart = Self {
             origin: origin.to_owned(),
             metadata,
-            lock: lock.as_ref().map(lock::rewrite).transpose()?.flatten(),
+            lock: lock.map(|lock| lock::rewrite(&lock, &mut budget.yaml)).transpose()?.flatten(),
             values: None,
             schema: None,
             templates: Vec::new(),
@@ -132,6 +135,10 @@ impl Chart {
         self.values.as_ref().map(|file| file.source(&self.origin)).transpose()
     }
 
+    pub(crate) fn defaults(&self, tally: &mut Tally) -> Result<Values> {
+        self.values()?.map_or(Ok(Values::default()), |source| Values::read(&source, tally))
+    }
+
     /// Whether it or a subchart has a schema.
     pub fn has_schemas(&self) -> bool {
         self.schema.is_some() || self.subcharts.iter().any(Self::has_schemas)
@@ -152,11 +159,15 @@ impl Chart {
 
     /// Refuses a chart whose values or schema, or those of a subchart, do not even parse.
     pub fn check_syntax(&self) -> Result<()> {
-        self.values()?.as_ref().map(Values::from_yaml).transpose()?;
+        self.parse_all(&mut Tally::default())
+    }
+
+    fn parse_all(&self, tally: &mut Tally) -> Result<()> {
+        self.defaults(tally)?;
         if let Some(schema) = &self.schema {
             schema::parse::<IgnoredAny>(&schema.file.source(&self.origin)?)?;
         }
-        self.subcharts.iter().try_for_each(Self::check_syntax)
+        self.subcharts.iter().try_for_each(|subchart| subchart.parse_all(tally))
     }
 
     /// Refuses a chart that declares a dependency which `charts/` lacks. As in Helm, only names are compared.

@@ -1,14 +1,12 @@
 //! Chart.yaml and Chart.lock as Helm reads them: keys in any letter case, and any scalar where text is wanted.
 
-use std::borrow::Cow;
-
 use towline_diagnostic::{Diagnostic, Result, Source};
-use towline_yaml::helm::shortest_f32;
-use towline_yaml::{Data, Entry, Node, Scalar};
+
+use towline_yaml::{Data, Entry, Node, Tally};
 
 /// The first document of a file, unless it is empty.
-pub(crate) fn document(source: &Source) -> Result<Option<Node>> {
-    Node::documents(source, 0..source.text().len()).next().transpose()
+pub(crate) fn document(source: &Source, tally: &mut Tally) -> Result<Option<Node>> {
+    Node::first(source, 0..source.text().len(), tally)
 }
 
 #[derive(Clone, Copy)]
@@ -57,18 +55,7 @@ impl<'a> Fields<'a> {
 
 pub(crate) fn text(node: &Node) -> Result<String> {
     let Data::Scalar(scalar) = &node.data else { return Err(expected("text", node)) };
-    Ok(scalar_text(scalar).into_owned())
-}
-
-pub(crate) fn scalar_text<'a>(scalar: &'a Scalar<'_>) -> Cow<'a, str> {
-    match scalar {
-        Scalar::Null => "".into(),
-        Scalar::Bool(value) => value.to_string().into(),
-        Scalar::Int(value) => value.to_string().into(),
-        Scalar::Uint(value) => value.to_string().into(),
-        Scalar::Float(value) => shortest_f32(*value).into(),
-        Scalar::Text(text) => text.as_ref().into(),
-    }
+    Ok(scalar.clone().into_text().into_owned())
 }
 
 fn expected(what: &str, node: &Node) -> Diagnostic {

@@ -4,6 +4,9 @@ use towline_diagnostic::{Diagnostic, Place, Result, Source};
 
 use crate::pattern::Pattern;
 
+/// Each is held against each file.
+const MAX_RULES: usize = 10_000;
+
 /// The rules of a .helmignore, and the one that Helm adds: hidden files directly in templates/ are left out.
 #[derive(Debug, Default)]
 pub struct IgnoreRules(Vec<Rule>);
@@ -27,7 +30,13 @@ impl IgnoreRules {
             source.place(from..from + line.trim().len())
         });
         let is_rule = |place: &Place| !place.text().is_empty() && !place.text().starts_with('#');
-        places.filter(is_rule).map(Rule::parse).collect::<Result<_>>().map(Self)
+        let mut places = places.filter(is_rule);
+        let rules = places.by_ref().take(MAX_RULES).map(Rule::parse).collect::<Result<_>>()?;
+        places.next().map_or(Ok(Self(rules)), |place| {
+            Err(Diagnostic::error(format!(".helmignore has more than {MAX_RULES} rules"))
+                .at(&place, "")
+                .with_help("name folders or patterns, not each file"))
+        })
     }
 
     /// Whether a path, counted from the chart's folder, is left out.

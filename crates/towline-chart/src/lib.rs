@@ -3,6 +3,7 @@
 //! Internal to towline: nothing here is a stable API.
 
 mod archive;
+mod budget;
 mod chart;
 mod fields;
 mod file;
@@ -16,8 +17,9 @@ mod render;
 mod schema;
 mod values;
 
+pub use budget::{Budget, MAX_CHART_BYTES, MAX_FILE_BYTES};
 pub use chart::Chart;
-pub use file::{Budget, File, MAX_CHART_BYTES, MAX_FILE_BYTES};
+pub use file::File;
 pub use ignore::IgnoreRules;
 pub use metadata::{Dependency, Maintainer, Metadata};
 pub use objects::KubeVersion;

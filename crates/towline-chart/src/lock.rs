@@ -2,16 +2,16 @@
 
 use serde_json::json;
 use towline_diagnostic::{Diagnostic, Result, Source};
-use towline_yaml::Node;
 use towline_yaml::helm::is_timestamp;
+use towline_yaml::{Node, Tally};
 
 use crate::Dependency;
 use crate::fields::{self, Fields};
 use crate::metadata::to_yaml;
 
 /// The lock file as an archive holds it; none for an empty one.
-pub(crate) fn rewrite(source: &Source) -> Result<Option<String>> {
-    let Some(document) = fields::document(source)? else { return Ok(None) };
+pub(crate) fn rewrite(source: &Source, tally: &mut Tally) -> Result<Option<String>> {
+    let Some(document) = fields::document(source, tally)? else { return Ok(None) };
     let fields = Fields::of(&document)?;
     let lock = json!({
         "generated": fields.get("generated").map_or(Ok("0001-01-01T00:00:00Z".into()), time)?,

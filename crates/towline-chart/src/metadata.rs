@@ -5,10 +5,16 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_template::semver::Version;
-use towline_yaml::Node;
+use towline_yaml::{Node, Tally};
 use unicode_general_category::get_general_category;
 
 use crate::fields::{self, Fields};
+
+/// A name or an alias becomes the name of a folder, which no file system lets be longer.
+const MAX_NAME_BYTES: usize = 255;
+
+/// Each is held against each subchart.
+const MAX_DEPENDENCIES: usize = 1000;
 
 /// What Chart.yaml says. An absent field is empty. The order of the fields is that of Helm's JSON.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -94,14 +100,20 @@ struct Fault {
 
 impl Metadata {
     /// Reads Chart.yaml, and the requirements.yaml in which a chart of apiVersion v1 lists its dependencies.
-    pub(crate) fn read(source: &Source, requirements: Option<&Source>) -> Result<Self> {
-        let document = fields::document(source)?.ok_or_else(|| {
+    pub(crate) fn read(
+        source: &Source,
+        requirements: Option<&Source>,
+        tally: &mut Tally,
+    ) -> Result<Self> {
+        let document = fields::document(source, tally)?.ok_or_else(|| {
             Diagnostic::error(format!("{} is empty", source.name()))
                 .with_help("it needs `apiVersion: v2`, a `name` and a `version`")
         })?;
         let fields = Fields::of(&document)?;
         let mut metadata = Self::from_fields(fields)?;
-        if let Some(requirements) = requirements.map(fields::document).transpose()?.flatten() {
+        if let Some(source) = requirements
+            && let Some(requirements) = fields::document(source, tally)?
+        {
             let listed = Fields::of(&requirements)?.list("dependencies", Dependency::read)?;
             metadata.dependencies = listed.or(metadata.dependencies);
         }
@@ -155,6 +167,18 @@ impl Metadata {
             let help = "the name becomes a folder's name; use letters, digits and `-`";
             return fault("name", format!("{name:?} cannot be a chart's name"), help);
         }
+        let dependencies = self.dependencies.as_deref().unwrap_or_default();
+        if name.len() > MAX_NAME_BYTES {
+            return fault(
+                "name",
+                format!("the chart's name is longer than {MAX_NAME_BYTES} bytes"),
+                "shorten it",
+            );
+        }
+        if dependencies.len() > MAX_DEPENDENCIES {
+            let message = format!("the chart has more than {MAX_DEPENDENCIES} dependencies");
+            return fault("dependencies", message, "group them in subcharts");
+        }
         if version.is_empty() {
             return fault("version", "the chart has no version".into(), "add `version: 0.1.0`");
         }
@@ -167,9 +191,15 @@ impl Metadata {
             return fault("type", format!("{kind:?} is no type of chart"), help);
         }
         let mut seen = HashSet::new();
-        self.dependencies.iter().flatten().find_map(|dependency| {
+        dependencies.iter().find_map(|dependency| {
             let (alias, name) = (&dependency.alias, dependency.local_name());
-            if !alias.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_') {
+            if alias.len() > MAX_NAME_BYTES {
+                fault(
+                    "dependencies",
+                    format!("an alias is longer than {MAX_NAME_BYTES} bytes"),
+                    "shorten it",
+                )
+            } else if !alias.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_') {
                 let help = "use only letters, digits, `-` and `_`";
                 fault("dependencies", format!("{alias:?} cannot be an alias"), help)
             } else if !seen.insert(name) {
@@ -181,7 +211,7 @@ impl Metadata {
         })
     }
 
-    pub fn is_library(&self) -> bool {
+    pub(crate) fn is_library(&self) -> bool {
         self.kind == "library"
     }
 
@@ -255,7 +285,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Metadata> {
-        Metadata::read(&Source::new("Chart.yaml", text), None)
+        Metadata::read(&Source::new("Chart.yaml", text), None, &mut Tally::default())
     }
 
     #[test]

@@ -151,6 +151,10 @@ impl std::error::Error for Diagnostic {}
 
 /// The known word that `word` is most likely a misspelling of, if any is close.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // Comparing takes quadratic time, and nobody types a longer word.
+    if word.len() > 256 {
+        return None;
+    }
     let word = word.to_lowercase();
     let similarity = |candidate: &str| strsim::jaro_winkler(&word, &candidate.to_lowercase());
     known

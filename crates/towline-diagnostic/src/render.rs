@@ -1,8 +1,12 @@
+use std::borrow::Cow;
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::{Diagnostic, Label, Severity};
+
+/// How much is shown of a message, a label or a note, which may quote any amount of input.
+const SHOWN_BYTES: usize = 16 << 10;
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -22,7 +26,7 @@ impl Diagnostic {
             Severity::Warning => Level::WARNING,
             Severity::Note => Level::NOTE,
         };
-        let mut title = level.primary_title(self.message());
+        let mut title = level.primary_title(shortened(self.message()));
         if let Some(rule) = self.rule() {
             title = title.id(rule);
         }
@@ -48,16 +52,27 @@ fn snippet(label: &Label, kind: AnnotationKind) -> Snippet<'_, annotate_snippets
     let within_line = |offset: usize| offset.clamp(line.start, line.end) - line.start;
     let annotation = kind
         .span(within_line(span.start)..within_line(span.end))
-        .label(Some(label.text.as_str()).filter(|text| !text.is_empty()));
+        .label(Some(shortened(&label.text)).filter(|text| !text.is_empty()));
     Snippet::source(&source.text()[line.clone()])
         .line_start(number)
         .path(source.name())
         .annotation(annotation)
 }
 
+fn shortened(text: &str) -> Cow<'_, str> {
+    if text.len() <= SHOWN_BYTES {
+        return text.into();
+    }
+    let (head, tail) = (SHOWN_BYTES / 2, text.len() - SHOWN_BYTES / 2);
+    [&text[..text.floor_char_boundary(head)], &text[text.ceil_char_boundary(tail)..]]
+        .join(" [...] ")
+        .into()
+}
+
 /// The renderer passes notes through as they are, and they quote users' text, which must not steer the terminal.
 fn printable(text: &str) -> String {
-    text.chars()
+    shortened(text)
+        .chars()
         .map(|c| if c.is_control() && c != '\n' && c != '\t' { '\u{fffd}' } else { c })
         .collect()
 }

@@ -12,6 +12,7 @@ use crate::exec::Variable;
 use crate::functions::{self, Regexes};
 use crate::limits::{BYTES_PER_STEP, Budget};
 use crate::parse::{self, Body, File};
+use crate::value::Cycles;
 use crate::{Error, Function, Limits, Result, Str, Value};
 
 /// With a fixed hasher, which needs no random source.
@@ -53,6 +54,7 @@ pub struct Engine {
     pub(crate) now: Duration,
     pub(crate) random: ChaCha20Rng,
     pub(crate) regexes: Regexes,
+    pub(crate) cycles: Cycles,
 }
 
 #[derive(Clone)]
@@ -80,16 +82,20 @@ impl Engine {
             now: options.now,
             random: ChaCha20Rng::from_seed(options.seed),
             regexes: Regexes::default(),
+            cycles: Cycles::default(),
         };
         functions::FAMILIES.iter().for_each(|family| engine.add_functions(family));
         engine
     }
 
     /// Starts again with an empty set. The sources of the last one need not be parsed again.
+    ///
+    /// As when the engine is dropped, each map that a template has put a map or a list into is emptied.
     pub fn reset(&mut self, options: Options) {
         self.files.retain(|_, file| Rc::strong_count(&file.body) > 1);
         self.templates.clear();
         self.root = Value::Nil;
+        self.cycles = Cycles::default();
         self.budget = Budget::new(options.limits);
         self.now = options.now;
         self.random = ChaCha20Rng::from_seed(options.seed);
@@ -163,8 +169,7 @@ impl Engine {
         self.mark_stack();
         self.budget.spend(text.len())?;
         // At worst, every byte or two of source becomes a node of the tree.
-        let running: usize = self.overlays.iter().map(|file| file.body.source.len()).sum();
-        self.budget.check_memory((running + text.len()).saturating_mul(32))?;
+        self.budget.check_memory(text.len().saturating_mul(32))?;
         let file = self.parse_file(&TEXT_NAME.into(), text)?;
         self.text_bytes += text.len();
         if self.text_bytes > TEXT_CACHE_BYTES {
@@ -185,6 +190,11 @@ impl Engine {
     pub fn reserve(&mut self, bytes: usize) -> Result<()> {
         self.budget.check_string(bytes)?;
         self.budget.spend(bytes / BYTES_PER_STEP)
+    }
+
+    /// Accounts for a function's work.
+    pub fn spend(&mut self, steps: usize) -> Result<()> {
+        self.budget.spend(steps)
     }
 
     pub fn limits(&self) -> &Limits {

@@ -22,7 +22,7 @@ impl Function {
     }
 
     /// The last of `params` may be given any number of times, or not at all.
-    pub const fn variadic(name: &'static str, params: &'static [Param], body: Body) -> Self {
+    pub(crate) const fn variadic(name: &'static str, params: &'static [Param], body: Body) -> Self {
         Self { name, params, is_variadic: true, body }
     }
 

@@ -24,7 +24,7 @@ pub struct Limits {
     pub string_bytes: usize,
     /// The longest list, and the most items on all levels of a value that is printed or copied.
     pub list_items: usize,
-    /// What all strings, lists and maps may hold together.
+    /// What all strings, lists, maps and parsed templates may hold together.
     pub memory_bytes: usize,
 }
 
@@ -153,7 +153,7 @@ impl Budget {
             return Ok(());
         }
         let most = size(self.limits.memory_bytes);
-        Err(Error::limit(format!("the templates hold more than the limit of {most} of values"))
+        Err(Error::limit(format!("the templates hold more than the limit of {most}"))
             .with_help("look for a loop that keeps adding to a list or a dict"))
     }
 

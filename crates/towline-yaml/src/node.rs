@@ -7,7 +7,8 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use towline_diagnostic::{Place, Result, Source};
 
-use crate::{Builder, Documents, Scalar, Style};
+use crate::read::Documents;
+use crate::{Builder, Scalar, Style, Tally, first_document};
 
 /// The documents of a stream, without the empty ones.
 pub fn parse(source: &Source) -> Result<Vec<Node>> {
@@ -60,8 +61,14 @@ impl Node {
 
     /// The documents in a part of a source, without the empty ones, up to the first error.
     pub fn documents(source: &Source, span: Range<usize>) -> impl Iterator<Item = Result<Self>> {
-        Documents::within(source, span, NodeBuilder(source))
+        Documents::new(source, span, NodeBuilder(source))
             .filter(|document| !document.as_ref().is_ok_and(Self::is_null))
+    }
+
+    /// The first document in a part of a source, as Helm reads it. None if that is empty.
+    pub fn first(source: &Source, span: Range<usize>, tally: &mut Tally) -> Result<Option<Self>> {
+        let (document, _) = first_document(source, span, NodeBuilder(source), tally)?;
+        Ok(document.filter(|document| !document.is_null()))
     }
 
     pub fn is_null(&self) -> bool {

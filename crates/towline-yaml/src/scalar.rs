@@ -30,7 +30,7 @@ impl<'a> Scalar<'a> {
         }
     }
 
-    pub fn into_owned(self) -> Scalar<'static> {
+    pub(crate) fn into_owned(self) -> Scalar<'static> {
         match self {
             Self::Null => Scalar::Null,
             Self::Bool(value) => Scalar::Bool(value),
@@ -41,16 +41,16 @@ impl<'a> Scalar<'a> {
         }
     }
 
-    /// The JSON key that this scalar becomes: `on` is `"true"`. Null cannot be one.
-    pub(crate) fn into_key(self) -> Option<Cow<'a, str>> {
-        Some(match self {
-            Self::Null => return None,
+    /// What it becomes as a key, or where Go wants a string: `on` is `"true"`, and `1.10` is `"1.1"`.
+    pub fn into_text(self) -> Cow<'a, str> {
+        match self {
+            Self::Null => "".into(),
             Self::Text(text) => text,
             Self::Bool(value) => value.to_string().into(),
             Self::Int(value) => value.to_string().into(),
             Self::Uint(value) => value.to_string().into(),
             Self::Float(value) => crate::helm::shortest_f32(value).into(),
-        })
+        }
     }
 }
 

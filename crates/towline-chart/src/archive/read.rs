@@ -4,7 +4,7 @@ use flate2::bufread::MultiGzDecoder;
 use tar::EntryType;
 use towline_diagnostic::{Diagnostic, Result};
 
-use crate::file::too_large;
+use crate::budget::too_large;
 use crate::{Budget, File};
 
 /// The files of an archive, in its order and without its top folder. A link is an empty file, as in Helm.
@@ -21,6 +21,7 @@ pub(crate) fn read(origin: &str, archive: &[u8], budget: &mut Budget) -> Result<
         Err(error) if error.to_string().contains("checksum") => Err(damaged(origin, &error)),
         _ => Ok(files),
     });
+    budget.leave_at_most(stream.limit());
     if stream.limit() == 0 { Err(too_large(origin)) } else { files }
 }
 
@@ -30,7 +31,7 @@ fn entries(origin: &str, stream: impl Read, budget: &mut Budget) -> Result<Vec<F
     for entry in tar::Archive::new(stream).entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
         let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        budget.spend(origin, &path, entry.size().saturating_add(path.len() as u64 / 512 * 512))?;
+        budget.spend(origin, &path, entry.size())?;
         let kind = entry.header().entry_type();
         let is_old_folder = path.ends_with('/') && entry.header().as_old().linkflag == [0];
         if is_old_folder || matches!(kind, EntryType::Directory | EntryType::XGlobalHeader) {

@@ -1,18 +1,11 @@
-use towline_template::go::json::{Style, decode, encode};
+//! Helm's readers of JSON, which take the place of Sprig's.
+
+use towline_template::go::json::decode;
 use towline_template::{Function, List, ListType, Map, MapType, Param, Value};
 
 use super::{list_or_error, map_or_error, to_parse};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("toJson", &[Param::Tree], |_, args| {
-        match encode(args.value(0), Style::Compact) {
-            Err(error) if error.is_limit() => Err(error),
-            json => Ok(json.unwrap_or_default().into()),
-        }
-    }),
-    Function::new("mustToJson", &[Param::Tree], |_, args| {
-        Ok(encode(args.value(0), Style::Compact)?.into())
-    }),
     Function::new("fromJson", &[Param::String], |engine, args| {
         Ok(map_or_error(read(to_parse(engine, args)?, Map::nil(MapType::ANY).into())))
     }),

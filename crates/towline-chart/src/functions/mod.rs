@@ -10,6 +10,9 @@ use towline_template::{Args, Engine, Error, Function, List, Map, Param, Str, Val
 /// What Go prints for a missing value. Helm deletes it from all output, even where a chart wrote it out.
 const NO_VALUE: &[u8] = b"<no value>";
 
+/// The longest text for `fromYaml` and its kin, whose values take many times its size.
+const MAX_PARSED_BYTES: usize = 8 << 20;
+
 const FUNCTIONS: &[Function] = &[
     Function::new("include", &[Param::String, Param::Any], |engine, args| {
         Ok(engine.render(args.string(0), args.value(1))?.into())
@@ -46,7 +49,14 @@ pub(crate) fn without_no_value(text: Str) -> Str {
 
 /// The text that a reader is given, once the engine has allowed for the values that it can become.
 fn to_parse<'a>(engine: &mut Engine, args: Args<'a>) -> Result<&'a Str, Error> {
-    engine.reserve(args.string(0).len().saturating_mul(8)).map(|()| args.string(0))
+    let text = args.string(0);
+    if text.len() > MAX_PARSED_BYTES {
+        let most = MAX_PARSED_BYTES >> 20;
+        return Err(Error::limit(format!(
+            "the text to read is longer than the limit of {most} MiB"
+        )));
+    }
+    engine.spend(text.len() / 4).map(|()| text)
 }
 
 /// The readers never fail a render: they give a map whose key `Error` holds the message.

@@ -2,12 +2,13 @@ use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use towline_diagnostic::{Diagnostic, Source};
-use towline_template::{Engine, Error, Function, Json, List, Map, Param, Result, Str, Value};
+use towline_template::{Args, Engine, Error, Function, Json, List, Map, Param, Result, Str, Value};
 use towline_yaml::helm::{Dialect, Unwritable, Writer};
+use towline_yaml::{Tally, first_document};
 
 use super::json::of_same_type;
 use super::{list_or_error, map_or_error, to_parse};
-use crate::values::yaml::first_document;
+use crate::values::yaml::ValueBuilder;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("toYaml", &[Param::Tree], |engine, args| {
@@ -20,10 +21,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
         document(engine, args.value(0), Dialect::Standard).map(without_last_line_end)
     }),
     Function::new("fromYaml", &[Param::String], |engine, args| {
-        Ok(map_or_error(read(to_parse(engine, args)?, Map::new().into())))
+        read(engine, args, Map::new().into()).map(map_or_error)
     }),
     Function::new("fromYamlArray", &[Param::String], |engine, args| {
-        Ok(list_or_error(read(to_parse(engine, args)?, List::new(Vec::new()).into())))
+        read(engine, args, List::new(Vec::new()).into()).map(list_or_error)
     }),
 ];
 
@@ -90,12 +91,18 @@ fn text(bytes: &Str) -> Cow<'_, str> {
     bytes.to_str().map_or_else(|| bytes.utf8_chunks().map(repair).collect(), Cow::Borrowed)
 }
 
-fn read(bytes: &Str, empty: Value) -> Result<Value, String> {
-    let value = Source::decode("", bytes.to_vec())
-        .and_then(|source| first_document(&source, 0..source.text().len(), &mut Vec::new()))
-        .map_err(|error| format!("error converting YAML to JSON: yaml: {}", one_line(&error)))?;
-    of_same_type(value, empty)
-        .map_err(|cause| format!("error unmarshaling JSON: while decoding JSON: {cause}"))
+/// The inner error is for the template to see.
+fn read(engine: &mut Engine, args: Args<'_>, empty: Value) -> Result<Result<Value, String>> {
+    let mut tally = Tally::default();
+    let read = Source::decode("", to_parse(engine, args)?.to_vec()).and_then(|source| {
+        first_document(&source, 0..source.text().len(), ValueBuilder, &mut tally)
+    });
+    engine.spend(4 * tally.nodes())?;
+    Ok(match read {
+        Ok((value, _)) => of_same_type(value.unwrap_or_default(), empty)
+            .map_err(|cause| format!("error unmarshaling JSON: while decoding JSON: {cause}")),
+        Err(error) => Err(format!("error converting YAML to JSON: yaml: {}", one_line(&error))),
+    })
 }
 
 fn one_line(error: &Diagnostic) -> String {

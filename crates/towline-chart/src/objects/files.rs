@@ -9,9 +9,6 @@ use towline_yaml::helm::Dialect;
 use super::glob::Glob;
 use crate::functions::yaml;
 
-/// Compiling a pattern takes about as long as copying this much.
-const GLOB_BYTES: usize = 32 << 10;
-
 static FILES: MapType = MapType { name: "engine.files", element: Element::Bytes, methods: METHODS };
 
 const METHODS: &[Function] = &[
@@ -24,7 +21,11 @@ const METHODS: &[Function] = &[
         Ok(Value::bytes(named(args).unwrap_or_default()))
     }),
     Function::new("Glob", &[Param::String], |engine, args| {
-        engine.reserve(GLOB_BYTES + 64 * args.map(0).len())?;
+        // Compiling takes its time, and then at worst each byte of a name meets each of the pattern.
+        let names: usize = args.map(0).borrow().keys().map(|name| name.len()).sum();
+        engine.spend(
+            args.string(1).len().saturating_mul(32 + names / 256).saturating_add(1000 + names / 8),
+        )?;
         Ok(glob(args).into())
     }),
     Function::new("Lines", &[Param::String], |_, args| lines(args).map(Value::from)),

@@ -7,7 +7,10 @@ use towline_diagnostic::{Diagnostic, Result};
 use towline_template::{Map, Str, Value};
 
 use super::Tree;
-use super::size::MAX_DEPTH;
+use super::size::{MAX_DEPTH, ValueCount};
+
+/// Each names a path, which can be long.
+const MAX_WARNINGS: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Nulls {
@@ -22,11 +25,13 @@ pub(super) struct Coalescer<'a> {
     warnings: &'a mut Vec<Diagnostic>,
     /// The keys that lead to the maps at hand.
     path: Vec<Str>,
+    /// Each subchart gets its own copy of these.
+    globals: ValueCount,
 }
 
 impl<'a> Coalescer<'a> {
     pub(super) fn new(nulls: Nulls, warnings: &'a mut Vec<Diagnostic>) -> Self {
-        Self { nulls, warnings, path: Vec::new() }
+        Self { nulls, warnings, path: Vec::new(), globals: ValueCount::default() }
     }
 
     pub(super) fn chart(&mut self, tree: &Tree<'_>, values: &Map) -> Result<()> {
@@ -42,7 +47,7 @@ impl<'a> Coalescer<'a> {
                 ));
             };
             values.insert(child.name, own.clone());
-            self.globals(&own, values);
+            self.inherit_globals(child.name, &own, values)?;
             self.chart(child, &own)?;
             self.path.pop();
         }
@@ -68,13 +73,15 @@ impl<'a> Coalescer<'a> {
     }
 
     /// The parent's globals win over the subchart's.
-    fn globals(&mut self, values: &Map, parent: &Map) {
+    fn inherit_globals(&mut self, chart: &str, values: &Map, parent: &Map) -> Result<()> {
         let globals_of = |values: &Map| values.get("global").unwrap_or_else(|| Map::new().into());
         let (Value::Map(own), Value::Map(inherited)) = (globals_of(values), globals_of(parent))
         else {
             let message = format!("`global` is no map, so {} gets no globals", self.path_text());
-            return self.warnings.push(Diagnostic::warning(message));
+            self.warnings.push(Diagnostic::warning(message));
+            return Ok(());
         };
+        self.globals.add(chart, &inherited)?;
         self.path.push("global".into());
         for (key, value) in inherited.entries() {
             match (&value, own.lookup(&key)) {
@@ -92,6 +99,7 @@ impl<'a> Coalescer<'a> {
         }
         self.path.pop();
         values.insert("global", own);
+        Ok(())
     }
 
     /// Adds to `values` what only `defaults` has, without copying it.
@@ -122,6 +130,7 @@ impl<'a> Coalescer<'a> {
 
     fn warn_of_clash(&mut self, key: &Str, kept: &Value, dropped: &Value) {
         let clash = match (kept, dropped) {
+            _ if self.warnings.len() >= MAX_WARNINGS => return,
             (Value::Nil, _) | (_, Value::Nil) | (Value::Map(_), Value::Map(_)) => return,
             (Value::Map(_), _) => "is a map, but replaces a value that is none",
             (_, Value::Map(_)) => "is no map, but replaces one",

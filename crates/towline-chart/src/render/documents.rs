@@ -6,6 +6,9 @@ use std::ops::Range;
 use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_template::Str;
 
+use towline_yaml::Tally;
+
+use super::size::OutputSize;
 use super::{Document, Rendered, Tree, head};
 
 /// Other kinds follow these, by name.
@@ -31,10 +34,12 @@ pub(super) fn sort_into(
     tree: &Tree<'_>,
     outputs: BTreeMap<String, Str>,
 ) -> Result<()> {
+    let (mut size, mut tally) = (OutputSize::default(), Tally::default());
     add_crds(tree, tree.name, &mut rendered.crds);
+    rendered.crds.iter().try_for_each(|crd| size.add(&crd.template, crd.len()))?;
     for (template, output) in outputs {
         if !template.ends_with("NOTES.txt") {
-            add_documents(rendered, &template, &output)?;
+            add_documents(rendered, &template, &output, &mut size, &mut tally)?;
         } else if template.strip_prefix(tree.name) == Some("/templates/NOTES.txt") {
             rendered.notes = output.lossy().into_owned();
         }
@@ -59,15 +64,22 @@ fn add_crds(tree: &Tree<'_>, path: &str, crds: &mut Vec<Document>) {
         .for_each(|child| add_crds(child, &format!("{path}/charts/{}", child.name), crds));
 }
 
-fn add_documents(rendered: &mut Rendered, template: &str, output: &Str) -> Result<()> {
+fn add_documents(
+    rendered: &mut Rendered,
+    template: &str,
+    output: &Str,
+    size: &mut OutputSize,
+    tally: &mut Tally,
+) -> Result<()> {
     let text = output.to_str().ok_or_else(|| {
         Diagnostic::error(format!("the output of {template} is not UTF-8"))
             .with_help("save the template as UTF-8, and put binary data through `b64enc`")
     })?;
     let source = Source::new(format!("output of {template}"), text);
     for span in split(text) {
+        size.add(template, span.len())?;
         let mut document = Document::new(template.to_owned(), output.slice(span.clone()));
-        head::read(&mut document, &source, span).map_err(|error| {
+        head::read(&mut document, &source, span, tally).map_err(|error| {
             error.with_note(format!(
                 "this is what {template} printed; the line numbers are not the template's"
             ))

@@ -1,27 +1,26 @@
 //! What Helm reads of a rendered document: that it is YAML, its kind, its name and its hooks.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_template::Str;
-use towline_yaml::{Builder, Documents, Scalar, Style};
+use towline_yaml::{Builder, Scalar, Style, Tally, first_document};
 
 use super::Document;
-use crate::fields::scalar_text;
-use crate::values::yaml::not_finite_error;
 
 const HOOK: &str = "helm.sh/hook";
 
-pub(super) fn read(document: &mut Document, source: &Source, span: Range<usize>) -> Result<()> {
-    let mut not_finite = None;
-    let builder = OutlineBuilder { not_finite: &mut not_finite };
-    let Some(outline) = Documents::within(source, span, builder).next().transpose()? else {
+pub(super) fn read(
+    document: &mut Document,
+    source: &Source,
+    span: Range<usize>,
+    tally: &mut Tally,
+) -> Result<()> {
+    let (Some(outline), _) = first_document(source, span, OutlineBuilder, tally)? else {
         return Ok(());
     };
-    if let Some(span) = not_finite {
-        return Err(not_finite_error(source, span));
-    }
     fill(document, &outline).map_err(|(wanted, span)| {
         Diagnostic::error("this is no Kubernetes object")
             .at(&source.place(span), format!("expected {wanted}"))
@@ -36,11 +35,12 @@ fn fill(document: &mut Document, outline: &Outline) -> Result<(), Mismatch> {
     document.kind = outline.field("kind")?.text()?;
     let metadata = outline.field("metadata")?;
     document.name = metadata.field("name")?.text()?;
-    let annotations = metadata.field("annotations")?.entries()?;
-    for (index, (key, value)) in annotations.iter().enumerate() {
-        let is_replaced = || annotations[index + 1..].iter().any(|(later, _)| later == key);
-        let text =
-            value.text().or_else(|mismatch| is_replaced().then(String::new).ok_or(mismatch))?;
+    // Of a key that comes twice, only the later value need be text.
+    let mut annotations = BTreeMap::new();
+    annotations
+        .extend(metadata.field("annotations")?.entries()?.iter().map(|(key, value)| (key, value)));
+    for (key, value) in annotations {
+        let text = value.text()?;
         if key == HOOK {
             document.hook_events =
                 text.split(',').map(|event| event.trim().to_lowercase()).collect();
@@ -86,15 +86,11 @@ impl Outline {
     }
 }
 
-struct OutlineBuilder<'a> {
-    not_finite: &'a mut Option<Range<usize>>,
-}
+struct OutlineBuilder;
 
-impl Builder for OutlineBuilder<'_> {
+impl Builder for OutlineBuilder {
     type Key = Str;
     type Value = Outline;
-
-    const READS_JSON_ESCAPES: bool = false;
 
     fn key(&mut self, text: Cow<'_, str>, _: Range<usize>) -> Str {
         text.as_ref().into()
@@ -102,13 +98,9 @@ impl Builder for OutlineBuilder<'_> {
 
     fn scalar(&mut self, scalar: Scalar<'_>, span: Range<usize>) -> Outline {
         match scalar {
-            Scalar::Null => return Outline::Null,
-            Scalar::Float(number) if !number.is_finite() => {
-                _ = self.not_finite.get_or_insert(span.clone())
-            }
-            _ => {}
+            Scalar::Null => Outline::Null,
+            _ => Outline::Scalar(scalar.into_text().as_ref().into(), span),
         }
-        Outline::Scalar(scalar_text(&scalar).as_ref().into(), span)
     }
 
     fn list(&mut self, items: Vec<Outline>, _: Style, span: Range<usize>) -> Outline {

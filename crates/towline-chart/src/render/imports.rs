@@ -6,14 +6,18 @@ use towline_template::Map;
 
 use super::Tree;
 use super::coalesce::{Coalescer, Nulls};
-use super::size::Size;
+use super::size::ValueCount;
 use crate::Dependency;
 use crate::objects::table;
 use crate::values::json;
 
 /// Even a chart that imports nothing gets its subcharts' defaults into its own, which changes what a null deletes.
-pub(super) fn apply(tree: &mut Tree<'_>, warnings: &mut Vec<Diagnostic>) -> Result<()> {
-    tree.children.iter_mut().try_for_each(|child| apply(child, warnings))?;
+pub(super) fn apply(
+    tree: &mut Tree<'_>,
+    count: &mut ValueCount,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<()> {
+    tree.children.iter_mut().try_for_each(|child| apply(child, count, warnings))?;
     // Helm drops a list of dependencies that has none left, and then passes over the chart.
     if tree.chart.metadata.dependencies.is_none()
         || tree.is_resolved && tree.dependencies.is_empty()
@@ -33,13 +37,16 @@ pub(super) fn apply(tree: &mut Tree<'_>, warnings: &mut Vec<Diagnostic>) -> Resu
             };
             let keys = parent.rsplit('.').filter(|_| parent != ".");
             let nested = keys.fold(map, |inner, key| Map::from_iter([(key, inner)]));
-            check_size(tree, &[&nested, &imported])?;
+            // Imports share maps, so that one can even come to hold itself.
+            count.add(tree.name, &nested)?;
+            count.add(tree.name, &imported)?;
             coalescer.fill(&imported, &nested, Nulls::Keep);
         }
     }
     tree.defaults = defaults;
     if !imported.is_empty() {
-        check_size(tree, &[&tree.defaults, &imported])?;
+        count.add(tree.name, &tree.defaults)?;
+        count.add(tree.name, &imported)?;
         tree.defaults = tree.defaults.deep_copy();
         coalescer.fill(&tree.defaults, &imported, Nulls::Keep);
     }
@@ -56,10 +63,4 @@ pub(crate) fn paths(dependency: &Dependency) -> impl Iterator<Item = (String, St
             _ => None,
         }
     })
-}
-
-/// Imports share maps, so that one can even come to hold itself.
-fn check_size(tree: &Tree<'_>, maps: &[&Map]) -> Result<()> {
-    let mut size = Size::default();
-    maps.iter().try_for_each(|map| size.add(tree.name, map))
 }

@@ -3,12 +3,15 @@
 use towline_diagnostic::Result;
 use towline_template::{Map, Str};
 
-use super::size::Size;
+use towline_yaml::Tally;
+
+use super::size::ValueCount;
 use crate::schema::SchemaFile;
 use crate::{Chart, File, Metadata, Schema, Values, objects};
 
 pub(crate) struct Loaded {
     pub(crate) metadata: Metadata,
+    pub(super) metadata_bytes: usize,
     pub(super) defaults: Values,
     pub(super) templates: Vec<(String, Str)>,
     pub(super) crds: Vec<(String, Str)>,
@@ -20,13 +23,13 @@ pub(crate) struct Loaded {
 }
 
 impl Loaded {
-    pub(super) fn new(chart: Chart, size: &mut Size) -> Result<Self> {
-        let defaults =
-            chart.values()?.as_ref().map(Values::from_yaml).transpose()?.unwrap_or_default();
-        size.add(&chart.metadata.name, &defaults.map)?;
+    pub(super) fn new(chart: Chart, count: &mut ValueCount, tally: &mut Tally) -> Result<Self> {
+        let defaults = chart.defaults(tally)?;
+        count.add(&chart.metadata.name, &defaults.map)?;
         let files: Vec<_> = chart.files.into_iter().map(File::into_parts).collect();
         let is_library = chart.metadata.is_library();
         Ok(Self {
+            metadata_bytes: serde_json::to_vec(&chart.metadata).map_or(0, |json| json.len()),
             metadata: chart.metadata,
             defaults,
             templates: (chart.templates.into_iter())
@@ -38,7 +41,7 @@ impl Loaded {
             subcharts: chart
                 .subcharts
                 .into_iter()
-                .map(|chart| Self::new(chart, size))
+                .map(|chart| Self::new(chart, count, tally))
                 .collect::<Result<_>>()?,
             origin: chart.origin,
             schema: chart.schema,

@@ -20,6 +20,7 @@ pub use options::RenderOptions;
 pub use output::{Document, Rendered};
 use towline_diagnostic::{Diagnostic, Result};
 use towline_template::{Engine, Map, Options};
+use towline_yaml::Tally;
 pub(crate) use tree::Tree;
 
 use crate::values::json;
@@ -43,7 +44,7 @@ impl Renderer {
         let mut engine = Engine::new(Options::default());
         functions::add_to(&mut engine);
         Ok(Self {
-            root: Loaded::new(chart, &mut size::Size::default())?,
+            root: Loaded::new(chart, &mut size::ValueCount::default(), &mut Tally::default())?,
             engine: RefCell::new(engine),
         })
     }
@@ -57,6 +58,7 @@ impl Renderer {
             rendered.warnings.push(Diagnostic::warning(format!("the chart {name} is deprecated")));
         }
         let (tree, coalesced) = self.resolve(values, &mut rendered.warnings)?;
+        size::check_listing(&tree)?;
         let subjects = match options.skip_schema_validation {
             true => Vec::new(),
             false => validate::subjects(&tree, &coalesced, &[]),

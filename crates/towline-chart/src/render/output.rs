@@ -43,6 +43,10 @@ impl Document {
         self.text.lossy()
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.text.len()
+    }
+
     pub fn is_test(&self) -> bool {
         self.hook_events.iter().any(|event| event == "test" || event == "test-success")
     }

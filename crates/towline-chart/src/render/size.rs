@@ -1,7 +1,9 @@
-//! A bound on the defaults of a render. Aliases and imports can multiply those of a small archive without end.
+//! Bounds on a render besides those on its templates. Aliases and imports can multiply a small archive without end.
 
 use towline_diagnostic::{Diagnostic, Result};
 use towline_template::{Map, Value};
+
+use super::Tree;
 
 /// How many values the defaults of all charts may hold, and how deep. Every later walk recurses that far.
 const MAX_VALUES: usize = 2_000_000;
@@ -10,29 +12,81 @@ pub(super) const MAX_DEPTH: usize = 400;
 /// What a chart counts for besides its values, which allows for 10,000 charts.
 const VALUES_PER_CHART: usize = 200;
 
-#[derive(Default)]
-pub(super) struct Size(usize);
+/// A long key or text counts as one more value for each so many bytes.
+const BYTES_PER_VALUE: usize = 64;
 
-impl Size {
-    /// Counts the defaults of one more chart. It also ends on a map that holds itself.
-    pub(super) fn add(&mut self, chart: &str, defaults: &Map) -> Result<()> {
+/// What each chart of a render has anew, whatever alias it goes by: its Chart.yaml, and the paths of its templates.
+const MAX_LISTED_BYTES: usize = 64 << 20;
+
+const MAX_OUTPUT_BYTES: usize = 256 << 20;
+
+/// What a template or a document takes besides its path and text.
+const ENTRY_BYTES: usize = 128;
+
+#[derive(Default)]
+pub(super) struct ValueCount(usize);
+
+impl ValueCount {
+    /// Counts the values that one more chart has or gets. It also ends on a map that holds itself.
+    pub(super) fn add(&mut self, chart: &str, values: &Map) -> Result<()> {
         self.0 += VALUES_PER_CHART;
-        if self.fits(&defaults.clone().into(), 0) {
+        if self.fits(&values.clone().into(), 0) {
             return Ok(());
         }
         Err(Diagnostic::error(format!(
             "with {chart}, the defaults pass the limit of {MAX_VALUES} values or {MAX_DEPTH} levels"
         ))
-        .with_help("look for aliases or import-values that repeat a large subchart"))
+        .with_help("look for aliases, globals or import-values that repeat many values"))
     }
 
     fn fits(&mut self, value: &Value, depth: usize) -> bool {
-        self.0 += 1;
+        self.0 += 1 + value.as_string().map_or(0, |text| text.len() / BYTES_PER_VALUE);
         (depth <= MAX_DEPTH && self.0 <= MAX_VALUES)
             && match value {
-                Value::Map(map) => map.borrow().values().all(|value| self.fits(value, depth + 1)),
+                Value::Map(map) => map.borrow().iter().all(|(key, value)| {
+                    self.0 += key.len() / BYTES_PER_VALUE;
+                    self.fits(value, depth + 1)
+                }),
                 Value::List(list) => list.iter().all(|value| self.fits(value, depth + 1)),
                 _ => true,
             }
+    }
+}
+
+/// Refuses a tree whose charts and templates would fill the memory before one of them runs.
+pub(super) fn check_listing(tree: &Tree<'_>) -> Result<()> {
+    fn bytes(tree: &Tree<'_>, above: usize) -> usize {
+        let path = above + "/charts/".len() + tree.name.len();
+        let files = tree.chart.templates.iter().chain(&tree.chart.crds);
+        let own = files.map(|(name, _)| ENTRY_BYTES + path + name.len());
+        let mut parts = own.chain(tree.children.iter().map(|child| bytes(child, path)));
+        let add = |sum: usize, part| Some(sum + part).filter(|sum| *sum <= MAX_LISTED_BYTES);
+        parts.try_fold(tree.chart.metadata_bytes, add).unwrap_or(MAX_LISTED_BYTES + 1)
+    }
+    if bytes(tree, 0) <= MAX_LISTED_BYTES {
+        return Ok(());
+    }
+    let (name, most) = (tree.name, MAX_LISTED_BYTES >> 20);
+    Err(Diagnostic::error(format!(
+        "the charts and templates of {name} take more than {most} MiB to list"
+    ))
+    .with_help("look for aliases that repeat a large subchart"))
+}
+
+#[derive(Default)]
+pub(super) struct OutputSize(usize);
+
+impl OutputSize {
+    /// Counts one more document.
+    pub(super) fn add(&mut self, template: &str, text_bytes: usize) -> Result<()> {
+        self.0 += ENTRY_BYTES + template.len() + text_bytes;
+        if self.0 <= MAX_OUTPUT_BYTES {
+            return Ok(());
+        }
+        let most = MAX_OUTPUT_BYTES >> 20;
+        Err(Diagnostic::error(format!(
+            "with {template}, the output passes the limit of {most} MiB"
+        ))
+        .with_help("look for a loop or for aliases that repeat more than they should"))
     }
 }

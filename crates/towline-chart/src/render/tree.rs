@@ -5,7 +5,7 @@ use towline_template::semver::{Constraints, Version};
 use towline_template::{Map, Value};
 
 use super::coalesce::{Coalescer, Nulls};
-use super::size::Size;
+use super::size::ValueCount;
 use super::{Loaded, imports};
 use crate::Dependency;
 use crate::objects::table;
@@ -30,8 +30,8 @@ impl<'a> Tree<'a> {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self> {
         let mut tree = Self::new(root, &root.metadata.name);
-        tree.enable(values, "", &mut Size::default(), warnings)?;
-        imports::apply(&mut tree, warnings)?;
+        tree.enable(values, "", &mut ValueCount::default(), warnings)?;
+        imports::apply(&mut tree, &mut ValueCount::default(), warnings)?;
         Ok(tree)
     }
 
@@ -55,13 +55,13 @@ impl<'a> Tree<'a> {
         &mut self,
         values: &Map,
         prefix: &str,
-        size: &mut Size,
+        count: &mut ValueCount,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<()> {
         if self.chart.metadata.dependencies.is_none() {
             return Ok(());
         }
-        self.apply_aliases(size)?;
+        self.apply_aliases(count)?;
         let values = self.copy_for_coalescing(values);
         Coalescer::new(Nulls::Delete, &mut Vec::new()).chart(self, &values)?;
 
@@ -73,12 +73,12 @@ impl<'a> Tree<'a> {
         self.dependencies = enabled;
         self.is_resolved = true;
         self.children.iter_mut().try_for_each(|child| {
-            child.enable(&values, &format!("{prefix}{}.", child.name), size, warnings)
+            child.enable(&values, &format!("{prefix}{}.", child.name), count, warnings)
         })
     }
 
     /// Subcharts that no dependency stands for come first, then one for each dependency.
-    fn apply_aliases(&mut self, size: &mut Size) -> Result<()> {
+    fn apply_aliases(&mut self, count: &mut ValueCount) -> Result<()> {
         let stands_for = |dependency: &Dependency, chart: &Loaded| {
             chart.metadata.name == dependency.name
                 && satisfies(&chart.metadata.version, &dependency.version)
@@ -91,7 +91,7 @@ impl<'a> Tree<'a> {
                 self.chart.subcharts.iter().find(|chart| stands_for(dependency, chart))
             {
                 let child = Self::new(chart, dependency.local_name());
-                child.add_to(size)?;
+                child.add_to(count)?;
                 self.children.push(child);
             }
         }
@@ -103,9 +103,9 @@ impl<'a> Tree<'a> {
         if self.is_resolved { dependency.local_name() } else { &dependency.name }
     }
 
-    fn add_to(&self, size: &mut Size) -> Result<()> {
-        size.add(self.name, &self.defaults)?;
-        self.children.iter().try_for_each(|child| child.add_to(size))
+    fn add_to(&self, count: &mut ValueCount) -> Result<()> {
+        count.add(self.name, &self.defaults)?;
+        self.children.iter().try_for_each(|child| child.add_to(count))
     }
 
     /// Copies only what coalescing can change. Copying all, for each subchart of an umbrella, would be quadratic.

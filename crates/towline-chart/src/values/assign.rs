@@ -7,7 +7,11 @@ use towline_template::{List, Map, Str, Value, go};
 /// Helm has the same two limits.
 const MAX_INDEX: usize = 65_536;
 const MAX_KEYS: usize = 31;
+
 const MAX_INDEXES: usize = 32;
+
+/// How many nulls the indexes of one flag may put before their items.
+const MAX_SKIPPED: usize = 4 * MAX_INDEX;
 
 /// Which flag an assignment comes from.
 #[derive(Clone, Copy)]
@@ -35,12 +39,20 @@ pub(super) fn apply(values: &Map, kind: Assignment<'_>, flag: &Source) -> Result
         let object = parser.json(flag.text().len())?;
         return Ok(super::merged(values, &object.as_map().cloned().unwrap_or_default()));
     }
-    let mut root = Value::from(values.clone());
+    let (mut root, mut skipped) = (Value::from(values.clone()), 0);
     while !parser.rest.is_empty() {
         let start = parser.offset();
         let Some(path) = parser.path()? else { break };
         let place = flag.place(start..parser.offset() - 1);
         let value = parser.value()?;
+        skipped += skipped_items(&root, &path);
+        if skipped > MAX_SKIPPED {
+            return Err(Diagnostic::error(format!(
+                "the indexes skip more than {MAX_SKIPPED} items"
+            ))
+            .at(&place, "")
+            .with_help("a list is filled with nulls up to an index; count from 0"));
+        }
         root = with_value(Some(root), &path, value).map_err(|(found, wanted)| {
             Diagnostic::error(format!("this path leads through {found}, where it needs {wanted}"))
                 .at(&place, "")
@@ -48,6 +60,23 @@ pub(super) fn apply(values: &Map, kind: Assignment<'_>, flag: &Source) -> Result
         })?;
     }
     Ok(root.as_map().cloned().unwrap_or_default())
+}
+
+/// How many nulls it takes to make the lists on a path long enough.
+fn skipped_items(root: &Value, path: &[Step]) -> usize {
+    let (mut current, mut skipped) = (root.clone(), 0);
+    for step in path {
+        current = match step {
+            Step::Key(key) => current.as_map().and_then(|map| map.lookup(key)),
+            Step::Index(index) => {
+                let items = current.as_list().map_or(&[][..], |list| list);
+                skipped += index.saturating_sub(items.len());
+                items.get(*index).cloned()
+            }
+        }
+        .unwrap_or_default();
+    }
+    skipped
 }
 
 /// A copy of `current` with the value at the path. On a clash, what was found and what was wanted.

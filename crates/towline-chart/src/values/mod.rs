@@ -7,7 +7,7 @@ pub(crate) mod yaml;
 pub use assign::Assignment;
 use towline_diagnostic::{Diagnostic, Place, Result, Source};
 use towline_template::{Map, Value};
-use towline_yaml::Node;
+use towline_yaml::{Node, Tally, look_alike};
 
 use crate::Step;
 
@@ -22,11 +22,22 @@ pub struct Values {
 }
 
 impl Values {
-    /// Reads a values file. Several documents in it are merged.
+    /// Reads a user's values file. Several documents in it are merged.
     pub fn from_yaml(source: &Source) -> Result<Self> {
+        let mut values = Self::read(source, &mut Tally::default()).map_err(look_alike::explain)?;
+        if !source.text().is_ascii() {
+            let documents = Node::documents(source, 0..source.text().len()).flatten();
+            values
+                .warnings
+                .extend(documents.filter_map(|document| look_alike::warning(&document)).take(1));
+        }
+        Ok(values)
+    }
+
+    pub(crate) fn read(source: &Source, tally: &mut Tally) -> Result<Self> {
         let mut warnings = Vec::new();
         Ok(Self {
-            map: yaml::read_values(source, &mut warnings)?,
+            map: yaml::read_values(source, tally, &mut warnings)?,
             files: vec![source.clone()],
             warnings,
         })
@@ -82,15 +93,19 @@ fn find(document: &Node, path: &[Step]) -> Option<(Place, serde_json::Value)> {
     Some((place?.clone(), node.to_json()))
 }
 
-/// A new map, which shares with the two what it need not merge.
+/// A new map, which shares with `above` what it need not merge.
 fn merged(below: &Map, above: &Map) -> Map {
-    let result = below.shallow_copy();
-    for (key, value) in above.borrow().iter() {
-        let value = match (below.lookup(key), value) {
-            (Some(Value::Map(below)), Value::Map(above)) => merged(&below, above).into(),
-            _ => value.clone(),
-        };
-        result.insert(key.clone(), value);
-    }
+    let result = below.deep_copy();
+    lay_over(&result, above);
     result
+}
+
+/// Changes `below` and the maps inside it, which nothing else may hold.
+fn lay_over(below: &Map, above: &Map) {
+    for (key, value) in above.borrow().iter() {
+        match (below.lookup(key), value) {
+            (Some(Value::Map(below)), Value::Map(above)) => lay_over(&below, above),
+            _ => _ = below.insert(key.clone(), value.clone()),
+        }
+    }
 }

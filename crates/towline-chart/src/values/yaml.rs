@@ -5,22 +5,35 @@ use std::ops::Range;
 
 use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_template::{List, Map, Str, Value};
-use towline_yaml::{Builder, Documents, Scalar, Style};
+use towline_yaml::{Builder, Node, Scalar, Style, Tally, first_document};
 
 /// All documents of a values file, merged.
-pub(crate) fn read_values(source: &Source, warnings: &mut Vec<Diagnostic>) -> Result<Map> {
+pub(super) fn read_values(
+    source: &Source,
+    tally: &mut Tally,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Map> {
     // Helm ends the last line itself, which a block scalar there shows.
     if !source.text().ends_with('\n') {
-        return read_values(&Source::new(source.name(), format!("{}\n", source.text())), warnings);
+        let ended = Source::new(source.name(), format!("{}\n", source.text()));
+        return read_values(&ended, tally, warnings);
     }
-    split(source)?.into_iter().try_fold(Map::new(), |values, span| {
-        match first_document(source, span.clone(), warnings)? {
-            Value::Nil => Ok(values),
-            Value::Map(map) if values.is_empty() => Ok(map),
-            Value::Map(map) => Ok(super::merged(&values, &map)),
-            _ => Err(not_a_map(source, span)),
+    let mut values = Map::new();
+    for span in split(source)? {
+        let (document, stray) = first_document(source, span.clone(), ValueBuilder, tally)?;
+        match document.unwrap_or_default() {
+            Value::Nil => {}
+            Value::Map(map) if values.is_empty() => values = map,
+            Value::Map(map) => super::lay_over(&values, &map),
+            _ => return Err(not_a_map(source, span)),
         }
-    })
+        warnings.extend(stray.map(|stray| {
+            Diagnostic::warning("Helm ignores the values from here on")
+                .at(&stray, "")
+                .with_help("no line may be indented less than the first")
+        }));
+    }
+    Ok(values)
 }
 
 /// Helm cuts a values file at each line that starts with `---`, before any YAML parser sees it.
@@ -46,62 +59,29 @@ fn split(source: &Source) -> Result<Vec<Range<usize>>> {
 fn not_a_map(source: &Source, span: Range<usize>) -> Diagnostic {
     let error = Diagnostic::error("values must be a map")
         .with_help("write `key: value` lines, with a space after each colon");
-    match towline_yaml::Node::documents(source, span).next() {
-        Some(Ok(document)) => error.at(&document.place, ""),
+    match Node::first(source, span, &mut Tally::default()) {
+        Ok(Some(document)) => error.at(&document.place, ""),
         _ => error,
     }
 }
 
-/// Like Helm, this drops all after the first document. Unlike Helm, it warns of stray text there.
-pub(crate) fn first_document(
-    source: &Source,
-    span: Range<usize>,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<Value> {
-    let mut not_finite = None;
-    let builder = ValueBuilder { not_finite: &mut not_finite };
-    let mut documents = Documents::within(source, span, builder);
-    let document = documents.next().transpose()?;
-    if let Some(stray) = documents.stray_text() {
-        let warning = Diagnostic::warning("Helm ignores the values from here on").at(&stray, "");
-        warnings.push(warning.with_help("no line may be indented less than the first"));
-    }
-    drop(documents);
-    not_finite.map_or(Ok(document.unwrap_or_default()), |span| Err(not_finite_error(source, span)))
-}
+pub(crate) struct ValueBuilder;
 
-pub(crate) fn not_finite_error(source: &Source, span: Range<usize>) -> Diagnostic {
-    Diagnostic::error("Helm turns YAML into JSON, which has no infinity or NaN")
-        .at(&source.place(span), "")
-        .with_help("put it in quotes")
-}
-
-struct ValueBuilder<'a> {
-    not_finite: &'a mut Option<Range<usize>>,
-}
-
-impl Builder for ValueBuilder<'_> {
+impl Builder for ValueBuilder {
     type Key = Str;
     type Value = Value;
-
-    const READS_JSON_ESCAPES: bool = false;
 
     fn key(&mut self, text: Cow<'_, str>, _: Range<usize>) -> Str {
         text.as_ref().into()
     }
 
-    fn scalar(&mut self, scalar: Scalar<'_>, span: Range<usize>) -> Value {
+    fn scalar(&mut self, scalar: Scalar<'_>, _: Range<usize>) -> Value {
         match scalar {
             Scalar::Null => Value::Nil,
             Scalar::Bool(flag) => Value::Bool(flag),
             Scalar::Int(number) => Value::Float(number as f64),
             Scalar::Uint(number) => Value::Float(number as f64),
-            Scalar::Float(number) => {
-                if !number.is_finite() {
-                    self.not_finite.get_or_insert(span);
-                }
-                Value::Float(number)
-            }
+            Scalar::Float(number) => Value::Float(number),
             Scalar::Text(Cow::Borrowed(text)) => text.into(),
             Scalar::Text(Cow::Owned(text)) => text.into(),
         }

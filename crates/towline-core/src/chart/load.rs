@@ -78,7 +78,13 @@ impl Walk<'_> {
                     self.budget.spend(self.origin, &name, 0)?;
                     self.folder(&path, &format!("{name}/"), depth + 1)?;
                 }
-                EntryKind::Folder | EntryKind::Other => {
+                EntryKind::Folder => {
+                    let message =
+                        format!("{} is more than {MAX_FOLDER_DEPTH} folders deep", path.display());
+                    return Err(Diagnostic::error(message)
+                        .with_help("look for a link that points at a folder above it"));
+                }
+                EntryKind::Other => {
                     return Err(Diagnostic::error(format!(
                         "{} cannot be part of a chart",
                         path.display()

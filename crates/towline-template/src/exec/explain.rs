@@ -29,7 +29,7 @@ impl Engine {
         operand: &Operand,
         scope: &Scope,
     ) -> Error {
-        if of.is_nil() || matches!(of, Value::Object(object) if object.is_nil()) {
+        if of.is_nil() {
             let error =
                 Error::new(format!("nil pointer evaluating `{}`", shown(operand.span, scope)));
             let help = "set the value, or guard this with `if`, `with` or `dig`";

@@ -4,6 +4,7 @@ mod explain;
 mod pipeline;
 
 use crate::go::fmt;
+use crate::limits::BYTES_PER_STEP;
 use crate::parse::{Body, Branch, Invocation, Node, Pipeline, Span, Target, VariableId};
 use crate::{Engine, Error, Result, Value};
 
@@ -163,7 +164,8 @@ impl Engine {
             let label = if error.is_nested() { "called from here" } else { "" };
             error.at(invocation.span, label)
         };
-        self.budget.spend(4).and_then(|()| self.budget.check_stack()).map_err(here)?;
+        self.budget.spend(4 + invocation.name.len() / BYTES_PER_STEP).map_err(here)?;
+        self.budget.check_stack().map_err(here)?;
         let template = self.template(&invocation.name).map_err(here)?;
         let dot = match &invocation.dot {
             Some(pipeline) => self.pipeline(pipeline, scope)?,
@@ -176,10 +178,12 @@ impl Engine {
     #[inline]
     fn variable(&mut self, id: VariableId, scope: &Scope) -> Result<&mut Maybe> {
         let visible = self.variables.get_mut(scope.first_variable..).unwrap_or_default();
-        match visible.iter_mut().rev().find(|variable| variable.id == id) {
-            Some(variable) => Ok(&mut variable.value),
-            None => Err(Error::new("undefined variable").with_help("declare it first, with `:=`")),
-        }
+        let Some(at) = visible.iter().rposition(|variable| variable.id == id) else {
+            return Err(Error::new("undefined variable").with_help("declare it first, with `:=`"));
+        };
+        // Each `:=` adds one to scan, even for a name that is known.
+        self.budget.spend((visible.len() - at) / 32)?;
+        Ok(&mut visible[at].value)
     }
 }
 

@@ -30,6 +30,8 @@ impl Engine {
     pub(super) fn pipeline(&mut self, pipeline: &Pipeline, scope: &Scope) -> Result<Maybe> {
         let here = |error: Error| error.at(pipeline.span, "");
         self.budget.check_stack().map_err(here)?;
+        // Long names and long chains of fields take their time.
+        self.budget.spend(pipeline.span.range().len() / BYTES_PER_STEP).map_err(here)?;
         let mut piped = None;
         for command in &pipeline.commands {
             self.budget.spend(4 + command.args.len()).map_err(here)?;
@@ -108,7 +110,11 @@ impl Engine {
         let is_exported = name.first().is_some_and(u8::is_ascii_uppercase);
         let found = match of {
             Value::Map(map) => map.lookup(name).or_else(|| Some(map.of_type().element.zero())),
-            Value::Object(object) if is_exported && !object.is_nil() => object.field(name),
+            Value::Object(object) if is_exported => object
+                .fields()
+                .into_iter()
+                .find(|(field, _)| name == *field)
+                .map(|(_, value)| value),
             _ => None,
         };
         match found {
@@ -212,6 +218,8 @@ impl Engine {
             Value::List(_) | Value::Map(_) | Value::Bytes(_) if param == Param::Tree => {
                 self.budget.measure(&value)
             }
+            // A function for lists makes an item of each byte.
+            Value::Bytes(bytes) => self.budget.spend(bytes.len() / 4),
             _ => Ok(()),
         };
         spent.map(|()| value).map_err(|error| error.at(operand.span, ""))

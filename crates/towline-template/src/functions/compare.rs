@@ -37,7 +37,7 @@ fn is_nil(value: &Value) -> bool {
         Value::Nil => true,
         Value::List(list) => list.is_nil(),
         Value::Map(map) => map.is_nil(),
-        Value::Object(object) => object.is_nil(),
+
         _ => false,
     }
 }
@@ -130,7 +130,9 @@ fn same(a: &Value, b: &Value, budget: &mut Budget, depth_left: usize) -> Result<
             let mut fields = ours.iter().zip(&theirs).map(|(ours, theirs)| (&ours.1, &theirs.1));
             a.display() == b.display() && all_same(&mut fields)?
         }
-        (Value::Bytes(a), Value::Bytes(b)) => a == b,
+        (Value::Bytes(a), Value::Bytes(b)) => {
+            budget.spend(a.len() / BYTES_PER_STEP).map(|()| a == b)?
+        }
         _ => equal(a, b)?,
     })
 }

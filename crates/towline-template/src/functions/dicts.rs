@@ -58,12 +58,12 @@ fn dict(engine: &mut Engine, args: Args) -> Result<Value> {
     Ok(dict.into())
 }
 
-fn set(_: &mut Engine, args: Args) -> Result<Value> {
+fn set(engine: &mut Engine, args: Args) -> Result<Value> {
     let dict = args.map(0);
     if dict.is_nil() {
         return Err(Error::new("assignment to entry in nil map").with_help("start from `dict`"));
     }
-    dict.insert(args.string(1).clone(), args.value(2).clone());
+    engine.cycles.insert(&dict, args.string(1).clone(), args.value(2).clone());
     Ok(plain(dict))
 }
 

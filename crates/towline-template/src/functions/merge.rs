@@ -1,8 +1,8 @@
 //! `merge` and `mergeOverwrite`, by the rules of mergo 1.0.
 
 use super::dicts::plain;
-use crate::limits::Budget;
-use crate::{Args, Element, Engine, Error, Function, Map, Param, Result, Value};
+
+use crate::{Args, Element, Engine, Error, Function, Map, Param, Result, Str, Value};
 
 const DICTS: &[Param] = &[Param::Map, Param::Map];
 
@@ -27,7 +27,7 @@ fn merge(engine: &mut Engine, args: Args, winner: Winner) -> Result<Value> {
         if target.is_nil() {
             target = Map::new();
         }
-        merge_into(&target, source, winner, &mut engine.budget, depth)?;
+        merge_into(&target, source, winner, engine, depth)?;
     }
     Ok(plain(target))
 }
@@ -37,30 +37,37 @@ fn merge_into(
     target: &Map,
     source: &Map,
     winner: Winner,
-    budget: &mut Budget,
+    engine: &mut Engine,
     depth_left: usize,
 ) -> Result<()> {
-    let below = depth_left.checked_sub(1).ok_or_else(|| budget.value_too_deep())?;
-    budget.spend(4 * source.len())?;
+    let below = depth_left.checked_sub(1).ok_or_else(|| engine.budget.value_too_deep())?;
+    engine.budget.spend(4 * source.len())?;
     if target.is_nil() || target.is_same(source) {
         return Ok(());
     }
     for (key, offered) in source.entries() {
         let present = target.lookup(&key).unwrap_or_default();
         if let (Value::Map(inner), Value::Map(offered)) = (&present, &offered) {
-            merge_into(inner, offered, winner, budget, below)?;
+            merge_into(inner, offered, winner, engine, below)?;
             if !inner.is_empty() {
                 continue;
             }
         }
         if winner == Winner::Source || !present.is_true() && !offered.is_nil() {
-            let element = target.of_type().element;
-            if element != Element::Any && element != source.of_type().element {
-                let (from, into) = (source.of_type().name, target.of_type().name);
-                return Err(Error::new(format!("cannot merge {from} into {into}")));
-            }
-            target.insert(key, offered);
+            put(target, source, key, offered, engine)?;
         }
     }
+    Ok(())
+}
+
+/// Apart, to keep the frame of the recursion small.
+#[inline(never)]
+fn put(target: &Map, source: &Map, key: Str, value: Value, engine: &mut Engine) -> Result<()> {
+    let element = target.of_type().element;
+    if element != Element::Any && element != source.of_type().element {
+        let (from, into) = (source.of_type().name, target.of_type().name);
+        return Err(Error::new(format!("cannot merge {from} into {into}")));
+    }
+    engine.cycles.insert(target, key, value);
     Ok(())
 }

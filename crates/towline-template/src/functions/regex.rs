@@ -51,7 +51,9 @@ fn regex(engine: &mut Engine, args: Args) -> Result<Rc<Regex>> {
     let regex = match engine.regexes.compiled.get(pattern) {
         Some(regex) => Rc::clone(regex),
         None => {
-            engine.budget.spend(1000 + 32 * pattern.len())?;
+            // Each `[:` of a pattern may search all the rest of it.
+            engine.budget.spend(1000)?;
+            engine.budget.spend(pattern.len().saturating_mul(32 + pattern.len() / 1024))?;
             let regex = Rc::new(compile(pattern)?);
             engine.budget.spend(regex.memory_usage())?;
             // A search also needs working memory, which stays with the pattern.

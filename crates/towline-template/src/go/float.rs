@@ -9,7 +9,7 @@ pub fn general(number: f64) -> String {
 }
 
 /// As `encoding/json` writes a finite number.
-pub fn json(number: f64) -> String {
+pub(crate) fn json(number: f64) -> String {
     let size = number.abs();
     if number.fract() == 0.0 && number != 0.0 && size < 1e15 {
         (number as i64).to_string()
@@ -21,7 +21,7 @@ pub fn json(number: f64) -> String {
 }
 
 /// As `strconv.FormatFloat`. With no precision, it takes the fewest digits that read back the same.
-pub fn format(number: f64, verb: u8, precision: Option<usize>) -> String {
+pub(crate) fn format(number: f64, verb: u8, precision: Option<usize>) -> String {
     if number.is_nan() {
         return "NaN".to_owned();
     }

@@ -6,8 +6,7 @@ pub(crate) mod fmt;
 pub mod json;
 pub mod path;
 pub mod regex;
-pub mod strconv;
-
+pub(crate) mod strconv;
 pub(crate) mod time;
 pub(crate) mod url;
 pub(crate) mod utf8;

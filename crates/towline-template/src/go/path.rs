@@ -7,12 +7,12 @@ pub fn base(path: &[u8]) -> &[u8] {
 }
 
 /// All but what follows the last slash, cleaned.
-pub fn dir(path: &[u8]) -> Vec<u8> {
+pub(crate) fn dir(path: &[u8]) -> Vec<u8> {
     clean(&path[..path.iter().rposition(|byte| *byte == b'/').map_or(0, |slash| slash + 1)])
 }
 
 /// From the last dot of the last element on.
-pub fn ext(path: &[u8]) -> &[u8] {
+pub(crate) fn ext(path: &[u8]) -> &[u8] {
     match path.iter().rposition(|byte| matches!(byte, b'.' | b'/')) {
         Some(dot) if path[dot] == b'.' => &path[dot..],
         _ => b"",
@@ -20,7 +20,7 @@ pub fn ext(path: &[u8]) -> &[u8] {
 }
 
 /// The shortest path that means the same.
-pub fn clean(path: &[u8]) -> Vec<u8> {
+pub(crate) fn clean(path: &[u8]) -> Vec<u8> {
     let is_rooted = path.starts_with(b"/");
     let mut kept: Vec<&[u8]> = Vec::new();
     for element in path.split(|byte| *byte == b'/') {

@@ -23,7 +23,7 @@ fn split_sign(text: &[u8]) -> (bool, &[u8]) {
 }
 
 /// As `ParseInt`, saturating far outside 64 bits. Base 0 allows prefixes and underscores.
-pub fn parse_integer(text: &[u8], base: u32) -> Option<i128> {
+pub(crate) fn parse_integer(text: &[u8], base: u32) -> Option<i128> {
     let (is_negative, unsigned) = split_sign(text);
     let (radix, digits) = match (base, unsigned) {
         (0, [b'0', b'x' | b'X', digits @ ..]) => (16, digits),
@@ -56,7 +56,7 @@ fn underscores_fit(number: &[u8]) -> bool {
 }
 
 /// As `ParseFloat`; a number too large for `float64` is refused.
-pub fn parse_float(text: &[u8]) -> Option<f64> {
+pub(crate) fn parse_float(text: &[u8]) -> Option<f64> {
     let (is_negative, unsigned) = split_sign(text);
     if !underscores_fit(unsigned) || split_sign(unsigned).1.len() < unsigned.len() {
         return None;
@@ -136,12 +136,6 @@ pub(crate) fn character(text: &[u8]) -> Option<u32> {
 }
 
 /// As `%q`.
-pub fn quote(text: &[u8]) -> String {
-    let mut out = Vec::new();
-    write_quoted(&mut out, text, b'"', false);
-    String::from_utf8_lossy(&out).into_owned()
-}
-
 pub(crate) fn write_quoted(out: &mut Vec<u8>, text: &[u8], quote: u8, ascii_only: bool) {
     out.reserve(text.len() + 2);
     out.push(quote);

@@ -12,6 +12,7 @@ pub(crate) use lexer::find_action;
 use lexer::{AfterText, Kind, Lexer, Token};
 pub(crate) use tree::*;
 
+use crate::value::memory::Charge;
 use crate::{Engine, Error, Result, Str};
 
 pub(crate) fn parse(source: &Str, engine: &Engine) -> Result<File> {
@@ -24,6 +25,7 @@ pub(crate) fn parse(source: &Str, engine: &Engine) -> Result<File> {
         token: Token { kind: Kind::Close, span: Span::new(0..0), follows_space: false },
         scope: Scope::new(),
         depth: 0,
+        tree_bytes: 0,
         definitions: BTreeMap::new(),
         nodes: Vec::new(),
         commands: Vec::new(),
@@ -31,7 +33,13 @@ pub(crate) fn parse(source: &Str, engine: &Engine) -> Result<File> {
     };
     match parser.nodes()? {
         (nodes, Ending::EndOfFile) => {
-            Ok(File { body: parser.body(nodes), definitions: parser.definitions })
+            engine.budget.check_memory(parser.tree_bytes).map_err(|error| {
+                error.at(parser.token.span, "").with_help(
+                    "the chart has too many actions; remove templates that it does not need",
+                )
+            })?;
+            let _charge = Charge::new(parser.tree_bytes);
+            Ok(File { body: parser.body(nodes), definitions: parser.definitions, _charge })
         }
         (_, Ending::End(span) | Ending::Else(span)) => {
             Err(Error::new(format!("unexpected {{{{{}}}}}", parser.shown(span)))
@@ -50,6 +58,8 @@ struct Parser<'a> {
     token: Token,
     scope: Scope<'a>,
     depth: usize,
+    /// Roughly what the tree takes so far.
+    tree_bytes: usize,
     definitions: BTreeMap<Str, Rc<Body>>,
     // Parts gather at the ends of these, so that each list is allocated once, at its size.
     nodes: Vec<Node>,

@@ -3,7 +3,7 @@
 use towline_diagnostic::nearest;
 
 use super::lexer::{Kind, Token};
-use super::{Command, Operand, Parser, Pipeline, Span, Target, Term, VariableId};
+use super::{Command, Node, Operand, Parser, Pipeline, Span, Target, Term, VariableId};
 use crate::go::strconv;
 use crate::{Error, Result, Str, Value};
 
@@ -108,7 +108,14 @@ impl Parser<'_> {
             let operand = self.operand()?;
             self.operands.push(operand);
         }
-        Ok(Command { head, args: self.operands.drain(first..).collect() })
+        let command = Command { head, args: self.operands.drain(first..).collect() };
+        let fields: usize =
+            command.args.iter().chain([&command.head]).map(|operand| operand.fields.len()).sum();
+        self.tree_bytes += size_of::<Node>()
+            + size_of::<Command>()
+            + size_of_val(&*command.args)
+            + fields * size_of::<Str>();
+        Ok(command)
     }
 
     fn operand(&mut self) -> Result<Operand> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
+use crate::value::memory::Charge;
 use crate::{Function, Str, Value};
 
 /// A range of bytes of the source.
@@ -30,6 +31,8 @@ impl Span {
 pub(crate) struct File {
     pub(crate) body: Rc<Body>,
     pub(crate) definitions: BTreeMap<Str, Rc<Body>>,
+    /// A tree can take thirty times the memory of its source.
+    pub(super) _charge: Charge,
 }
 
 /// The top level of a file, or what one `define` or `block` holds.

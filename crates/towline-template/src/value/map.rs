@@ -1,7 +1,7 @@
 use std::cell::{Cell, Ref, RefCell};
 use std::collections::BTreeMap;
 use std::mem;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use super::memory::{Charge, release};
 use super::{Str, Value};
@@ -51,6 +51,7 @@ pub struct Map {
 struct Entries {
     tree: RefCell<BTreeMap<Str, Value>>,
     is_nil: bool,
+    is_watched: Cell<bool>,
     charge: Cell<Charge>,
 }
 
@@ -72,7 +73,9 @@ impl Map {
 
     fn build(of_type: &'static MapType, tree: BTreeMap<Str, Value>, is_nil: bool) -> Self {
         let charge = Cell::new(footprint(tree.len()));
-        Self { shared: Rc::new(Entries { tree: RefCell::new(tree), is_nil, charge }), of_type }
+        let entries =
+            Entries { tree: RefCell::new(tree), is_nil, is_watched: Cell::new(false), charge };
+        Self { shared: Rc::new(entries), of_type }
     }
 
     /// The same map, seen as another Go type.
@@ -162,6 +165,33 @@ impl Map {
 
     pub(super) fn take_values(&mut self) -> impl Iterator<Item = Value> {
         self.shared.tree.take().into_values()
+    }
+}
+
+/// The maps that may have come to hold themselves, and so would never be freed. Dropping this empties them.
+#[derive(Default)]
+pub(crate) struct Cycles(Vec<Weak<Entries>>);
+
+impl Cycles {
+    /// As [`Map::insert`], for a map that the value may lead back to.
+    pub(crate) fn insert(&mut self, map: &Map, key: Str, value: Value) {
+        if matches!(value, Value::Map(_) | Value::List(_)) && !map.shared.is_watched.replace(true) {
+            if self.0.len() == self.0.capacity() {
+                self.0.retain(|entries| entries.strong_count() > 0);
+                self.0.reserve(self.0.len());
+            }
+            self.0.push(Rc::downgrade(&map.shared));
+        }
+        map.insert(key, value);
+    }
+}
+
+impl Drop for Cycles {
+    fn drop(&mut self) {
+        for entries in self.0.iter().filter_map(Weak::upgrade) {
+            entries.is_watched.set(false);
+            release(entries.tree.take().into_values());
+        }
     }
 }
 

@@ -15,10 +15,10 @@ pub(crate) fn held() -> usize {
 }
 
 /// Bytes that count towards [`held`] until this is dropped.
-pub(super) struct Charge(usize);
+pub(crate) struct Charge(usize);
 
 impl Charge {
-    pub(super) fn new(bytes: usize) -> Self {
+    pub(crate) fn new(bytes: usize) -> Self {
         HELD.set(HELD.get() + bytes);
         Self(bytes)
     }

@@ -11,6 +11,7 @@ use std::fmt;
 use std::rc::Rc;
 
 pub use list::{List, ListType};
+pub(crate) use map::Cycles;
 pub use map::{Element, Map, MapType};
 pub use object::{Json, Object};
 pub use string::Str;
@@ -92,9 +93,7 @@ impl Value {
             Self::Bytes(bytes) => !bytes.is_empty(),
             Self::List(list) => !list.is_empty(),
             Self::Map(map) => !map.is_empty(),
-            Self::Object(object) => {
-                object.underlying().map_or_else(|| !object.is_nil(), |number| number.is_true())
-            }
+            Self::Object(object) => object.underlying().is_none_or(|number| number.is_true()),
         }
     }
 
@@ -204,6 +203,18 @@ mod tests {
         }
         assert!(memory::held() > before);
         drop(value);
+        assert_eq!(memory::held(), before);
+    }
+
+    #[test]
+    fn maps_that_hold_themselves_are_freed_with_their_engine() {
+        let before = memory::held();
+        let mut engine = crate::Engine::new(crate::Options::default());
+        let source = "{{ range 100 }}{{ $a := dict }}{{ $_ := set $a `a` (list $a) }}\
+{{ $b := dict }}{{ $_ := merge $b (dict `b` $b) }}{{ end }}";
+        engine.render_text(&source.into(), &Value::Nil).unwrap();
+        assert!(memory::held() > before);
+        drop(engine);
         assert_eq!(memory::held(), before);
     }
 

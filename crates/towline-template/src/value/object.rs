@@ -13,12 +13,6 @@ pub trait Object: Any {
         Vec::new()
     }
 
-    /// One of [`Self::fields`]; worth overriding where they are many.
-    fn field(&self, name: &[u8]) -> Option<Value> {
-        let mut fields = self.fields().into_iter();
-        fields.find(|(field, _)| field.as_bytes() == name).map(|(_, value)| value)
-    }
-
     /// Each gets the object as its first argument: see [`crate::Args::object`].
     fn methods(&self) -> &'static [Function] {
         &[]
@@ -42,11 +36,6 @@ pub trait Object: Any {
     /// The number that a named number stands for.
     fn underlying(&self) -> Option<Value> {
         None
-    }
-
-    /// Whether it is a nil pointer.
-    fn is_nil(&self) -> bool {
-        false
     }
 }
 

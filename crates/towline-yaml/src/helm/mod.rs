@@ -5,6 +5,6 @@ mod order;
 mod text;
 mod writer;
 
-pub use number::{shortest_f32, shortest_f64};
+pub(crate) use number::shortest_f32;
 pub use text::is_timestamp;
 pub use writer::{Dialect, Unwritable, Writer, to_string};

@@ -4,16 +4,27 @@ use unicode_general_category::{GeneralCategory as Category, get_general_category
 
 use super::Dialect;
 
-/// An insertion sort, as this order is not transitive for every set of keys and the standard sort may panic on that.
-/// Keys mostly arrive sorted bytewise, which is nearly this order.
-pub(super) fn sort<T>(entries: &mut [(&str, T)], dialect: Dialect) {
-    for next in 1..entries.len() {
-        let key = entries[next].0;
-        if precedes(key, entries[next - 1].0, dialect) {
-            let at =
-                entries[..next - 1].partition_point(|(other, _)| !precedes(key, other, dialect));
-            entries[at..=next].rotate_right(1);
+/// A merge sort, as this order is not transitive for every set of keys and the standard sort may panic on that.
+pub(super) fn sort<T: Copy>(entries: &mut [(&str, T)], dialect: Dialect) {
+    let middle = entries.len() / 2;
+    if middle == 0 {
+        return;
+    }
+    sort(&mut entries[..middle], dialect);
+    sort(&mut entries[middle..], dialect);
+    // Keys mostly arrive sorted bytewise, which is nearly this order.
+    if !precedes(entries[middle].0, entries[middle - 1].0, dialect) {
+        return;
+    }
+    let (mut to, mut right) = (0, middle);
+    let first_half = entries[..middle].to_vec();
+    for left in first_half {
+        while entries.get(right).is_some_and(|(key, _)| precedes(key, left.0, dialect)) {
+            entries[to] = entries[right];
+            (to, right) = (to + 1, right + 1);
         }
+        entries[to] = left;
+        to += 1;
     }
 }
 

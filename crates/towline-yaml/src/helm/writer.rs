@@ -2,8 +2,9 @@ use std::fmt::{self, Write as _};
 
 use serde_json::Value;
 
+use super::number::shortest_f64;
+use super::order;
 use super::text::{self, Quoting, is_break, is_printable};
-use super::{order, shortest_f64};
 
 /// The longest key that is written without `?`, in bytes.
 const MAX_SIMPLE_KEY: usize = 128;
@@ -130,7 +131,7 @@ impl Writer {
         })
     }
 
-    pub fn map<T, E: From<Unwritable>>(
+    pub fn map<T: Copy, E: From<Unwritable>>(
         &mut self,
         mut entries: Vec<(&str, T)>,
         mut write: impl FnMut(&mut Self, T) -> Result<(), E>,

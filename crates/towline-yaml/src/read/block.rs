@@ -175,7 +175,7 @@ impl<'a, B: Builder> Documents<'a, B> {
         if !self.goes_on_at(parent.indent - 1, "did not find expected key")?
             || !self.cursor.is_at_indicator(b':')
         {
-            return Ok(self.empty());
+            return self.missing_value();
         }
         self.take_indicator(true);
         self.block_item(parent)

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use towline_diagnostic::{Diagnostic, Result, Source};
 
+use super::item::MAX_KEY_LENGTH;
+
 /// The three line ends that YAML 1.1 has beyond CR and LF.
 const RARE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
 
@@ -16,6 +18,8 @@ pub(super) struct Cursor<'a> {
     /// Whether a block map or list may start here: first on a line, or after `-`, `?` or a `:` without a key.
     pub(super) may_open_block: bool,
     pub(super) is_in_flow: bool,
+    /// The grammar passes over such a key, and fails later.
+    pub(super) colon_after_long_key: Option<usize>,
     has_rare_breaks: bool,
 }
 
@@ -28,6 +32,7 @@ impl<'a> Cursor<'a> {
             line_start: span.start,
             may_open_block: true,
             is_in_flow: false,
+            colon_after_long_key: None,
             has_rare_breaks: false,
         }
     }
@@ -201,7 +206,9 @@ impl<'a> Cursor<'a> {
         let place = self.source.place(at..at + 1);
         let [before, line] = [place.line() - 1, place.line()]
             .map(|number| &self.source.text()[self.source.line_span(number)]);
-        let help = if self.byte(at) == b'\t'
+        let help = if self.colon_after_long_key == Some(self.at) {
+            &format!("a key of more than {MAX_KEY_LENGTH} characters needs a `? ` before it")
+        } else if self.byte(at) == b'\t'
             || line[..line.len() - line.trim_start().len()].contains('\t')
         {
             "indent with spaces: YAML allows no tabs there"

@@ -86,7 +86,7 @@ impl<'a, B: Builder> Documents<'a, B> {
         self.add_entry(entries, key, |this| {
             this.cursor.skip_trivia();
             if !is_pair || this.cursor.peek() != b':' {
-                return Ok(this.empty());
+                return this.missing_value();
             }
             this.take_indicator(false);
             this.flow_item(indent)

@@ -1,4 +1,4 @@
-//! What is the same in every style: types, tags, anchors, aliases, merge keys and limits.
+//! What is the same in every style: types, tags, anchors, aliases and merge keys.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -6,21 +6,12 @@ use std::ops::Range;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use towline_diagnostic::{Diagnostic, Result};
 
+use super::limits::Size;
 use super::{Builder, Documents};
 use crate::Scalar;
 
-/// How deep collections may nest, aliases included. Whatever walks a tree may recurse this far.
-const MAX_DEPTH: usize = 200;
-
-/// How many bytes aliases may add to a stream, counting [`NODE_BYTES`] for each node besides its text.
-const MAX_ALIAS_BYTES: usize = 32 << 20;
-const NODE_BYTES: usize = 64;
-
-/// Helm and Kubernetes refuse YAML of more than this many nodes if aliases make up more than 99% of them.
-const FEW_NODES: usize = 1000;
-
 /// How far a key without `?` may reach, in characters.
-const MAX_KEY_LENGTH: usize = 1024;
+pub(super) const MAX_KEY_LENGTH: usize = 1024;
 
 /// A node that is read, before it is known whether it is a key or a value.
 pub(super) struct Item<'a, V> {
@@ -42,12 +33,6 @@ pub(super) struct Properties<'a> {
     anchor: Option<&'a str>,
     tag: Option<&'a str>,
     size_before: Size,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Size {
-    nodes: usize,
-    text_bytes: usize,
 }
 
 pub(super) struct Anchored<'a, V> {
@@ -130,9 +115,7 @@ impl<'a, B: Builder> Documents<'a, B> {
         let start = self.cursor.at;
         let content = match self.cursor.peek() {
             b'[' | b'{' => Content::Collection(self.flow_collection(indent)?),
-            b'\'' | b'"' => {
-                Content::Typed(Scalar::Text(self.cursor.quoted(B::READS_JSON_ESCAPES)?))
-            }
+            b'\'' | b'"' => Content::Typed(Scalar::Text(self.cursor.quoted(!self.is_for_helm)?)),
             b'*' => Content::Alias(self.name()?),
             _ if self.cursor.is_at_plain() => {
                 self.cursor.may_open_block = false;
@@ -156,6 +139,11 @@ impl<'a, B: Builder> Documents<'a, B> {
         Item { content: Content::Plain("".into()), span: self.end..self.end }
     }
 
+    /// The null of a key that has no `:`.
+    pub(super) fn missing_value(&mut self) -> Result<Item<'a, B::Value>> {
+        self.finish(self.empty(), Properties::default())
+    }
+
     /// Whether what began at `start` is a key: a `:` follows on the same line.
     pub(super) fn is_key(&mut self, start: usize) -> bool {
         let cursor = &mut self.cursor;
@@ -165,9 +153,15 @@ impl<'a, B: Builder> Documents<'a, B> {
         cursor.skip_blanks();
         let is_colon =
             if cursor.is_in_flow { cursor.peek() == b':' } else { cursor.is_at_indicator(b':') };
+        let is_short = || {
+            cursor.at - start <= MAX_KEY_LENGTH
+                || cursor.text[start..cursor.at].chars().count() <= MAX_KEY_LENGTH
+        };
+        if is_colon && !is_short() {
+            cursor.colon_after_long_key = Some(cursor.at);
+            return false;
+        }
         is_colon
-            && (cursor.at - start <= MAX_KEY_LENGTH
-                || cursor.text[start..cursor.at].chars().count() <= MAX_KEY_LENGTH)
     }
 
     /// Passes a `-`, `?`, `:`, comma or bracket.
@@ -177,18 +171,6 @@ impl<'a, B: Builder> Documents<'a, B> {
         self.end = self.cursor.at;
     }
 
-    /// Reads the inside of a collection, one level down.
-    pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.depth += 1;
-        let outside = std::mem::replace(&mut self.deepest, self.depth);
-        self.check_depth(&(self.cursor.at..self.cursor.at + 1))?;
-        let inside = read(self)?;
-        self.height = self.deepest + 1 - self.depth;
-        self.deepest = self.deepest.max(outside);
-        self.depth -= 1;
-        Ok(inside)
-    }
-
     /// Applies a tag and remembers an anchor.
     #[inline]
     pub(super) fn finish(
@@ -196,7 +178,7 @@ impl<'a, B: Builder> Documents<'a, B> {
         item: Item<'a, B::Value>,
         properties: Properties<'a>,
     ) -> Result<Item<'a, B::Value>> {
-        self.size.nodes += 1;
+        self.count_node(&item.span)?;
         if !matches!(item.content, Content::Collection(_)) {
             self.size.text_bytes += item.span.len();
         }
@@ -219,6 +201,8 @@ impl<'a, B: Builder> Documents<'a, B> {
             (content, _) => content,
         };
         if let Some(anchor) = properties.anchor {
+            let size = self.size.since(properties.size_before);
+            self.count_anchor(size, &span)?;
             let scalar = match &content {
                 Content::Plain(text) => Some(Scalar::resolve(text.clone())),
                 Content::Typed(scalar) => Some(scalar.clone()),
@@ -226,13 +210,9 @@ impl<'a, B: Builder> Documents<'a, B> {
             };
             let (value, height) = match &content {
                 Content::Collection(value) => (value.clone(), self.height),
-                _ => (self.builder.scalar(scalar.clone().unwrap_or(Scalar::Null), span.clone()), 0),
+                _ => (self.scalar(scalar.clone().unwrap_or(Scalar::Null), span.clone())?, 0),
             };
-            let Size { nodes, text_bytes } = properties.size_before;
-            let size = Size {
-                nodes: self.size.nodes - nodes,
-                text_bytes: self.size.text_bytes - text_bytes,
-            };
+
             self.anchors.insert(anchor, Anchored { value, scalar, size, height });
         }
         Ok(Item { content, span })
@@ -269,11 +249,21 @@ impl<'a, B: Builder> Documents<'a, B> {
     #[inline]
     pub(super) fn value(&mut self, Item { content, span }: Item<'a, B::Value>) -> Result<B::Value> {
         match content {
-            Content::Plain(text) => Ok(self.builder.scalar(Scalar::resolve(text), span)),
-            Content::Typed(scalar) => Ok(self.builder.scalar(scalar, span)),
+            Content::Plain(text) => self.scalar(Scalar::resolve(text), span),
+            Content::Typed(scalar) => self.scalar(scalar, span),
             Content::Alias(name) => self.alias(name, span),
             Content::Collection(value) => Ok(value),
         }
+    }
+
+    #[inline]
+    fn scalar(&mut self, scalar: Scalar<'_>, span: Range<usize>) -> Result<B::Value> {
+        if matches!(scalar, Scalar::Float(number) if self.is_for_helm && !number.is_finite()) {
+            return Err(self
+                .error("Helm turns YAML into JSON, which has no infinity or NaN", &span)
+                .with_help("put it in quotes"));
+        }
+        Ok(self.builder.scalar(scalar, span))
     }
 
     /// Adds a key with the value that `read` gives, or for `<<` what that value holds.
@@ -292,12 +282,13 @@ impl<'a, B: Builder> Documents<'a, B> {
             }
             Content::Collection(_) => None,
         };
-        let key = key.and_then(Scalar::into_key).ok_or_else(|| {
-            self.error("a key must be text, a number or a boolean", &span)
-                .with_help("put it in quotes; a value that starts with `{{` needs them too")
-        })?;
+        let key =
+            key.filter(|key| *key != Scalar::Null).map(Scalar::into_text).ok_or_else(|| {
+                self.error("a key must be text, a number or a boolean", &span)
+                    .with_help("put it in quotes; a value that starts with `{{` needs them too")
+            })?;
         // A key that an alias stands for is longer than its span.
-        self.grow_by_aliases(
+        self.count_alias(
             Size { nodes: 0, text_bytes: key.len().saturating_sub(span.len()) },
             &span,
         )?;
@@ -318,42 +309,13 @@ impl<'a, B: Builder> Documents<'a, B> {
             self.anchors.get(name).map_or((Size::default(), 0), |it| (it.size, it.height));
         self.deepest = self.deepest.max(self.depth + height);
         self.check_depth(&span)?;
-        self.grow_by_aliases(size, &span)?;
+        self.count_alias(size, &span)?;
         match self.anchors.get(name) {
             Some(anchored) => Ok(self.builder.alias(&anchored.value, span)),
             None => Err(self
                 .error(format!("unknown anchor '{name}' referenced"), &span)
                 .with_help("an anchor must end before its alias, in the same document")),
         }
-    }
-
-    #[inline]
-    fn grow_by_aliases(&mut self, added: Size, span: &Range<usize>) -> Result<()> {
-        if added.nodes == 0 && added.text_bytes == 0 {
-            return Ok(());
-        }
-        for size in [&mut self.size, &mut self.alias_size] {
-            size.nodes += added.nodes;
-            size.text_bytes += added.text_bytes;
-        }
-        let Size { nodes, text_bytes } = self.alias_size;
-        let limit = if nodes * NODE_BYTES + text_bytes > MAX_ALIAS_BYTES {
-            format!("{} MiB", MAX_ALIAS_BYTES >> 20)
-        } else if self.size.nodes > FEW_NODES && nodes > 99 * (self.size.nodes - nodes) {
-            "99 times what is written".to_owned()
-        } else {
-            return Ok(());
-        };
-        Err(self
-            .error(format!("aliases expand to more than {limit}"), span)
-            .with_help("nest fewer aliases"))
-    }
-
-    fn check_depth(&self, span: &Range<usize>) -> Result<()> {
-        if self.deepest <= MAX_DEPTH {
-            return Ok(());
-        }
-        Err(self.error(format!("YAML is nested more than {MAX_DEPTH} levels deep"), span))
     }
 
     #[cold]

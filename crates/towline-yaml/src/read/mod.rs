@@ -8,6 +8,7 @@ mod block_text;
 mod cursor;
 mod flow;
 mod item;
+mod limits;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -17,7 +18,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use cursor::Cursor;
-use item::{Anchored, Size};
+use item::Anchored;
+pub use limits::Tally;
+use limits::{MAX_HELM_NODES, MAX_NODES, Size};
 use towline_diagnostic::{Place, Result, Source};
 
 use crate::Scalar;
@@ -38,9 +41,6 @@ pub trait Builder {
     type Key;
     type Value: Clone;
 
-    /// Whether `\/` and surrogate pairs are read. kubectl takes them in JSON files; Helm takes them nowhere.
-    const READS_JSON_ESCAPES: bool = true;
-
     fn key(&mut self, text: Cow<'_, str>, span: Range<usize>) -> Self::Key;
     fn scalar(&mut self, scalar: Scalar<'_>, span: Range<usize>) -> Self::Value;
     fn list(&mut self, items: Vec<Self::Value>, style: Style, span: Range<usize>) -> Self::Value;
@@ -57,18 +57,39 @@ pub trait Builder {
     fn merged(&mut self, value: Self::Value) -> Option<Vec<(Self::Key, Self::Value)>>;
 }
 
+/// A part of a source as Helm reads it: the first document, and where text goes on after that without a `---`.
+pub fn first_document<B: Builder>(
+    source: &Source,
+    span: Range<usize>,
+    builder: B,
+    tally: &mut Tally,
+) -> Result<(Option<B::Value>, Option<Place>)> {
+    let mut documents = Documents {
+        is_for_helm: true,
+        max_nodes: MAX_HELM_NODES,
+        earlier: *tally,
+        ..Documents::new(source, span, builder)
+    };
+    let document = documents.document();
+    *tally = documents.tally();
+    Ok((document?, documents.stray_text()))
+}
+
 /// The documents of a stream, an empty one as null. Ends after the first error.
-///
-/// Stray text after a document is an error of the next one, so a caller that takes only the first never sees it.
-pub struct Documents<'a, B: Builder> {
+pub(crate) struct Documents<'a, B: Builder> {
     cursor: Cursor<'a>,
     builder: B,
+    /// kubectl takes `\/` and surrogate pairs in JSON files. Helm takes them nowhere, nor infinity and NaN.
+    is_for_helm: bool,
     anchors: HashMap<&'a str, Anchored<'a, B::Value>>,
     /// Where the last node ended. A block collection ends there, not at the comments after it.
     end: usize,
     /// Of all that was read, and of the part that aliases stand for.
     size: Size,
     alias_size: Size,
+    anchored_bytes: usize,
+    earlier: Tally,
+    max_nodes: usize,
     depth: usize,
     /// The greatest depth within the current node.
     deepest: usize,
@@ -85,19 +106,19 @@ enum State {
 }
 
 impl<'a, B: Builder> Documents<'a, B> {
-    pub fn new(source: &'a Source, builder: B) -> Self {
-        Self::within(source, 0..source.text().len(), builder)
-    }
-
     /// Reads only a part of the source; places still count from its start.
-    pub fn within(source: &'a Source, span: Range<usize>, builder: B) -> Self {
+    pub(crate) fn new(source: &'a Source, span: Range<usize>, builder: B) -> Self {
         Self {
             end: span.start,
             cursor: Cursor::new(source, span),
             builder,
+            is_for_helm: false,
             anchors: HashMap::new(),
             size: Size::default(),
             alias_size: Size::default(),
+            anchored_bytes: 0,
+            earlier: Tally::default(),
+            max_nodes: MAX_NODES,
             depth: 0,
             deepest: 0,
             height: 0,
@@ -105,8 +126,7 @@ impl<'a, B: Builder> Documents<'a, B> {
         }
     }
 
-    /// Where text goes on after the last document that was read, without a `---` before it.
-    pub fn stray_text(&mut self) -> Option<Place> {
+    fn stray_text(&mut self) -> Option<Place> {
         self.cursor.skip_trivia();
         let Cursor { source, at, .. } = self.cursor;
         (!self.cursor.is_at_document_end()).then(|| source.place(at..self.cursor.line_end()))

@@ -17,6 +17,7 @@ pub(crate) fn printf(format: &[u8], args: &[Value], limit: usize) -> Vec<u8> {
         next: 0,
         is_reordered: false,
         has_bad_index: false,
+        after_last_bracket: format.iter().rev().take_while(|byte| **byte != b']').count(),
     };
     while let Some(percent) = reader.rest.iter().position(|byte| *byte == b'%')
         && reader.printer.out.len() <= limit
@@ -37,6 +38,8 @@ struct Reader<'a> {
     next: usize,
     is_reordered: bool,
     has_bad_index: bool,
+    /// How many bytes no `]` need be looked for in.
+    after_last_bracket: usize,
 }
 
 impl Reader<'_> {
@@ -122,7 +125,8 @@ impl Reader<'_> {
             return false;
         }
         self.is_reordered = true;
-        let close = self.rest.iter().position(|byte| *byte == b']').filter(|_| self.rest.len() > 1);
+        let searched = &self.rest[..self.rest.len().saturating_sub(self.after_last_bracket)];
+        let close = searched.iter().position(|byte| *byte == b']').filter(|_| self.rest.len() > 1);
         let digits = close.map(|close| &self.rest[..close]);
         self.rest = &self.rest[close.map_or(0, |close| close + 1)..];
         let digits = digits.filter(|digits| digits.iter().all(u8::is_ascii_digit));

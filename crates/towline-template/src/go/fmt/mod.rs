@@ -18,7 +18,7 @@ pub(crate) fn write_value(out: &mut Vec<u8>, value: &Value) {
 /// As an action prints: `%v`, but of what a pointer points to.
 pub(crate) fn write_pointee(out: &mut Vec<u8>, value: &Value) {
     match value {
-        Value::Object(object) if !object.is_nil() => match object.printed() {
+        Value::Object(object) => match object.printed() {
             Some(text) => out.extend_from_slice(&text),
             None => Printer::new(out, usize::MAX).fields(object.as_ref(), 'v'),
         },
@@ -78,7 +78,7 @@ impl<'a> Printer<'a> {
             (Value::Map(_) | Value::List(_) | Value::Bytes(_), 'p') => self.pad(ADDRESS),
             (_, 'p') if value.kind() == "ptr" => self.pad(ADDRESS),
             (_, 'p' | 'w') => self.wrong_verb(value, verb),
-            (Value::Object(object), _) if value.kind() == "ptr" && !object.is_nil() => {
+            (Value::Object(object), _) if value.kind() == "ptr" => {
                 if !self.stringer(object.as_ref(), verb) {
                     self.push("&");
                     self.fields(object.as_ref(), verb);
@@ -180,7 +180,7 @@ impl<'a> Printer<'a> {
         }
         match value.kind() {
             "struct" => self.fields(object, verb),
-            "ptr" if verb == 'v' => self.pad(if object.is_nil() { b"<nil>" } else { ADDRESS }),
+            "ptr" if verb == 'v' => self.pad(ADDRESS),
             _ => self.integer_or_wrong_verb(value, verb),
         }
     }

@@ -1,0 +1,128 @@
+//! How deep and how large a tree may grow. Aliases and anchors can make a huge one of a few lines.
+
+use std::ops::Range;
+
+use towline_diagnostic::{Diagnostic, Result};
+
+use super::{Builder, Documents};
+
+/// How deep collections may nest, aliases included. Whatever walks a tree may recurse this far.
+const MAX_DEPTH: usize = 200;
+
+/// How many keys and values a stream may hold. Each takes some fifty times the two bytes that it can be written in.
+pub(super) const MAX_NODES: usize = 20_000_000;
+/// The same for all texts of one [`Tally`].
+pub(super) const MAX_HELM_NODES: usize = 5_000_000;
+
+/// How much may be copied for aliases and anchors, counting [`NODE_BYTES`] for each node besides its text.
+const MAX_COPIED_BYTES: usize = 32 << 20;
+const NODE_BYTES: usize = 64;
+
+/// Helm and Kubernetes refuse YAML of more than this many nodes if aliases make up more than 99% of them.
+const FEW_NODES: usize = 1000;
+
+/// What several texts have used of the limits that they share. Else each piece of a file would have them anew.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub(super) nodes: usize,
+    copied_bytes: usize,
+}
+
+impl Tally {
+    /// The keys and values that were read, with those that aliases stand for.
+    pub fn nodes(&self) -> usize {
+        self.nodes
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Size {
+    pub(super) nodes: usize,
+    pub(super) text_bytes: usize,
+}
+
+impl Size {
+    pub(super) fn since(self, earlier: Self) -> Self {
+        Self { nodes: self.nodes - earlier.nodes, text_bytes: self.text_bytes - earlier.text_bytes }
+    }
+
+    fn bytes(self) -> usize {
+        self.nodes.saturating_mul(NODE_BYTES).saturating_add(self.text_bytes)
+    }
+}
+
+impl<B: Builder> Documents<'_, B> {
+    /// Reads the inside of a collection, one level down.
+    pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.depth += 1;
+        let outside = std::mem::replace(&mut self.deepest, self.depth);
+        self.check_depth(&(self.cursor.at..self.cursor.at + 1))?;
+        let inside = read(self)?;
+        self.height = self.deepest + 1 - self.depth;
+        self.deepest = self.deepest.max(outside);
+        self.depth -= 1;
+        Ok(inside)
+    }
+
+    pub(super) fn check_depth(&self, span: &Range<usize>) -> Result<()> {
+        if self.deepest <= MAX_DEPTH {
+            return Ok(());
+        }
+        Err(self.error(format!("YAML is nested more than {MAX_DEPTH} levels deep"), span))
+    }
+
+    #[inline]
+    pub(super) fn count_node(&mut self, span: &Range<usize>) -> Result<()> {
+        self.size.nodes += 1;
+        let is_within = self.earlier.nodes + self.size.nodes <= self.max_nodes;
+        if is_within { Ok(()) } else { Err(self.too_many_nodes(span)) }
+    }
+
+    #[cold]
+    fn too_many_nodes(&self, span: &Range<usize>) -> Diagnostic {
+        let most = self.max_nodes;
+        self.error(format!("the YAML up to here holds more than {most} keys and values"), span)
+    }
+
+    #[inline]
+    pub(super) fn count_alias(&mut self, added: Size, span: &Range<usize>) -> Result<()> {
+        if added.nodes == 0 && added.text_bytes == 0 {
+            return Ok(());
+        }
+        for size in [&mut self.size, &mut self.alias_size] {
+            size.nodes += added.nodes;
+            size.text_bytes += added.text_bytes;
+        }
+        let nodes = self.alias_size.nodes;
+        let limit = if self.tally().copied_bytes > MAX_COPIED_BYTES {
+            format!("{} MiB", MAX_COPIED_BYTES >> 20)
+        } else if self.size.nodes > FEW_NODES && nodes > 99 * (self.size.nodes - nodes) {
+            "99 times what is written".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(self
+            .error(format!("aliases expand to more than {limit}"), span)
+            .with_help("nest fewer aliases"))
+    }
+
+    /// An anchor keeps a copy of its value, and so of the anchors inside that.
+    pub(super) fn count_anchor(&mut self, size: Size, span: &Range<usize>) -> Result<()> {
+        self.anchored_bytes = self.anchored_bytes.saturating_add(size.bytes());
+        if self.tally().copied_bytes <= MAX_COPIED_BYTES {
+            return Ok(());
+        }
+        let message =
+            format!("anchors within anchors repeat more than {} MiB", MAX_COPIED_BYTES >> 20);
+        Err(self.error(message, span).with_help("remove the anchors that no alias names"))
+    }
+
+    /// With what was read before this text.
+    pub(super) fn tally(&self) -> Tally {
+        let repeated = self.anchored_bytes.saturating_sub(self.size.bytes());
+        Tally {
+            nodes: self.earlier.nodes + self.size.nodes,
+            copied_bytes: self.earlier.copied_bytes + self.alias_size.bytes() + repeated,
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Keeps the fuzz targets compiling on stable Rust, and their seeds of use.
+
+#[allow(unreachable_pub, reason = "there it is a library")]
+#[path = "../../fuzz/src/lib.rs"]
+mod targets;
+
+use std::fs;
+
+use towline_testkit::repository;
+
+#[test]
+fn every_fuzz_target_accepts_its_seeds() {
+    for (name, target) in [
+        ("bundle", targets::bundle as fn(&[u8]) -> bool),
+        ("chart", targets::chart),
+        ("chart_archive", targets::chart_archive),
+        ("helmignore", targets::helmignore),
+        ("set", targets::set),
+        ("template", targets::template),
+        ("yaml_edit", targets::yaml_edit),
+        ("yaml_read", targets::yaml_read),
+    ] {
+        let folder = fs::read_dir(repository().join("fuzz/seeds").join(name)).unwrap();
+        for seed in folder.map(|entry| entry.unwrap().path()) {
+            assert!(target(&fs::read(&seed).unwrap()), "{} is refused", seed.display());
+        }
+    }
+}

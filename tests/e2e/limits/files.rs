@@ -1,0 +1,112 @@
+use towline_testkit::Folder;
+
+use super::{Case, assert_section, chart_with, each, large_aliases, sparse};
+
+fn manifest(folder: &Folder, text: String) -> String {
+    folder.write("m.yaml", text);
+    "pause m.yaml".to_owned()
+}
+
+fn too_large(folder: &Folder, words: &str) -> String {
+    sparse(folder, "large.yaml", 8 << 30);
+    chart_with(folder, "values.yaml", "");
+    folder.write(".helmignore", "large.yaml");
+    format!("{words} large.yaml")
+}
+
+const CASES: &[Case] = &[
+    Case { row: "A Tunnel, values", input: |f| too_large(f, "render"), said: "256 MiB" },
+    Case { row: "A Tunnel, values", input: |f| too_large(f, "template . -f"), said: "256 MiB" },
+    Case { row: "A Tunnel, values", input: |f| too_large(f, "pause"), said: "256 MiB" },
+    Case { row: "A Tunnel, values", input: |f| too_large(f, "diagnose"), said: "256 MiB" },
+    Case { row: "A Tunnel, values", input: |_| "check /dev/zero".into(), said: "256 MiB" },
+    Case {
+        row: "A certificate or key",
+        input: |folder| {
+            sparse(folder, "ca", (1 << 20) + 1);
+            folder.write("t.yaml", super::tunnel::TUNNEL);
+            "pki t.yaml -o pki --ca-cert ca --ca-key ca".into()
+        },
+        said: "1 MiB",
+    },
+    Case {
+        row: "Folders searched",
+        input: |folder| {
+            folder.write("d/".repeat(33) + "m.yaml", "");
+            "check .".into()
+        },
+        said: "32 folders deep",
+    },
+    Case {
+        row: "Nesting of YAML",
+        input: |f| manifest(f, "[".repeat(1_000_000)),
+        said: "200 levels",
+    },
+    Case {
+        row: "Nesting of YAML",
+        input: |f| manifest(f, "- ".repeat(201) + "x"),
+        said: "200 levels",
+    },
+    Case {
+        row: "Nesting of YAML",
+        input: |f| {
+            manifest(f, format!("- &a {0}{1}\n- {0}*a{1}", "[".repeat(100), "]".repeat(100)))
+        },
+        said: "200 levels",
+    },
+    Case {
+        row: "Keys and values",
+        input: |f| manifest(f, format!("[{}]", "{a,a,a,a,a,a,a,a},".repeat(1_200_000))),
+        said: "20000000 keys and values",
+    },
+    Case {
+        row: "What aliases expand to",
+        input: |f| {
+            manifest(
+                f,
+                "- &0 x\n".to_owned() + &each(60, |n| format!("- &{} [*{n}, *{n}]\n", n + 1)),
+            )
+        },
+        said: "99 times",
+    },
+    Case {
+        row: "What aliases expand to",
+        input: |f| manifest(f, (large_aliases() + "---\n").repeat(2)),
+        said: "32 MiB",
+    },
+    Case {
+        row: "What aliases expand to",
+        input: |f| chart_with(f, "values.yaml", (large_aliases() + "---\n").repeat(2)),
+        said: "32 MiB",
+    },
+    Case {
+        row: "What aliases expand to",
+        input: |f| chart_with(f, "templates/a.yaml", (large_aliases() + "---\n").repeat(2)),
+        said: "32 MiB",
+    },
+    Case {
+        row: "What anchors within anchors",
+        input: |f| {
+            manifest(f, each(199, |n| format!("&{n} [")) + &"1,".repeat(300_000) + &"]".repeat(199))
+        },
+        said: "32 MiB",
+    },
+    Case {
+        row: "A key without `?`",
+        input: |f| manifest(f, "k".repeat(1025) + ": 1"),
+        said: "1024 characters",
+    },
+    Case {
+        row: "Documents of one file",
+        input: |folder| {
+            folder.write("m.yaml", "---\n[\n".repeat(100_000));
+            "check m.yaml".into()
+        },
+        said: "the rest of this file is not read",
+    },
+];
+
+#[test]
+fn files_and_yaml_past_a_limit_are_refused() {
+    assert_section("Files and YAML", CASES, &[]);
+}

@@ -1,0 +1,52 @@
+//! Input within the limits, in the shapes that invite quadratic work. That would pass the cap on time.
+
+use towline_testkit::Folder;
+
+use super::{capped, chart_with, each};
+
+fn rendered(name: &str, text: &str, template: &str) -> String {
+    let folder = Folder::new();
+    folder.write("templates/a.yaml", template);
+    capped(&folder, &chart_with(&folder, name, text)).ok()
+}
+
+#[test]
+fn a_values_file_of_many_documents_is_merged() {
+    let values = each(100_000, |n| format!("---\nm: {{k{n}: 1}}\n"));
+    assert!(rendered("values.yaml", &values, "n: {{ len .Values.m }}").contains("n: 100000"));
+}
+
+#[test]
+fn many_keys_that_sort_by_their_digits_are_written() {
+    let template = "# {{ splitn `` -1 (repeat 200000 `a`) | toYaml | trunc -10 }}";
+    assert!(rendered("values.yaml", "", template).contains("# _199999: a"));
+}
+
+#[test]
+fn many_repeated_annotations_are_read() {
+    let annotations =
+        ["[]", "a"].map(|value| each(100_000, |n| format!("k{n}: {value},"))).concat();
+    let template = format!("metadata: {{annotations: {{{annotations}}}}}");
+    assert!(rendered("values.yaml", "", &template).contains("k99999: a"));
+}
+
+#[test]
+fn a_format_of_many_open_indexes_is_printed() {
+    let template = "n: {{ printf (repeat 300000 `%[d`) | len }}";
+    assert!(rendered("values.yaml", "", template).contains("n: 3900000"));
+}
+
+#[test]
+fn a_message_about_a_long_name_or_line_is_quick_and_short() {
+    let (long, alike) = ("a".repeat(1_000_000), "b".repeat(1_000_000));
+    for source in [
+        format!("{{{{ define `{alike}` }}}}{{{{ end }}}}{{{{ include `{long}` . }}}}"),
+        format!("{long}{{{{ nil }}}}{long}"),
+        format!("a: [{long} }} {long}"),
+        format!("{{{{ fail `{long}` }}}}"),
+    ] {
+        let folder = Folder::new();
+        let message = capped(&folder, &chart_with(&folder, "templates/a.yaml", source)).refused();
+        assert!(message.len() < 20_000 && message.contains("a.yaml:1:"), "{message:.2000}");
+    }
+}

@@ -1,0 +1,160 @@
+use towline_testkit::Folder;
+
+use super::chart::repeated;
+use super::{Case, assert_section, chart_with, each};
+
+fn template(folder: &Folder, source: &str) -> String {
+    chart_with(folder, "templates/a.yaml", source)
+}
+
+/// Spends nearly all steps at once, on certificates that are never looked at, so that a loop soon meets the limit.
+fn in_a_loop(folder: &Folder, before: &str, body: &str) -> String {
+    let spend = "{{ range 249 }}{{ $_ := genCA `a` 1 }}{{ end }}";
+    template(folder, &format!("{spend}{before}{{{{ range 1000000000 }}}}{body}{{{{ end }}}}"))
+}
+
+const STEPS: &str = "100000000 steps";
+
+const CASES: &[Case] = &[
+    Case {
+        row: "Nesting of includes",
+        input: |f| template(f, "{{ include .Template.Name . }}"),
+        said: "1002 deep",
+    },
+    Case {
+        row: "Nesting of includes",
+        input: |f| template(f, &"{{ if 1 }}".repeat(100_000)),
+        said: "1002 deep",
+    },
+    Case {
+        row: "Nesting of includes",
+        input: |f| template(f, "{{ set .Values `a` .Values | toYaml }}"),
+        said: "1002 levels",
+    },
+    Case {
+        row: "Nesting of includes",
+        input: |f| {
+            template(
+                f,
+                &format!(
+                    "{{{{ {}include .Template.Name .{} }}}}",
+                    "(".repeat(900),
+                    ")".repeat(900)
+                ),
+            )
+        },
+        said: "32 MiB of stack",
+    },
+    Case { row: "Steps", input: |f| in_a_loop(f, "", ""), said: STEPS },
+    Case {
+        row: "Steps",
+        input: |f| in_a_loop(f, &"{{$a:=1}}".repeat(100_000), "{{$a:=$}}"),
+        said: STEPS,
+    },
+    Case {
+        row: "Steps",
+        input: |f| {
+            in_a_loop(
+                f,
+                "{{ $a := dict }}{{ $_ := set $a `a` $a }}",
+                &format!("{{{{ $_ := $a{} }}}}", ".a".repeat(100_000)),
+            )
+        },
+        said: STEPS,
+    },
+    Case {
+        row: "Steps",
+        input: |folder| {
+            folder.write("large", "x".repeat(1 << 20));
+            in_a_loop(folder, "", "{{ $_ := first ($.Files.GetBytes `large`) }}")
+        },
+        said: STEPS,
+    },
+    Case {
+        row: "Steps",
+        input: |folder| {
+            let aliases = format!("a: &a [{}]\nb: [{}]\nb: 1", "1,".repeat(1000), "*a,".repeat(90));
+            in_a_loop(folder, "", &format!("{{{{ $_ := fromYaml `{aliases}` }}}}"))
+        },
+        said: STEPS,
+    },
+    Case {
+        row: "Steps",
+        input: |f| template(f, "{{ regexMatch (repeat 900000 `[[:`) `` }}"),
+        said: STEPS,
+    },
+    Case {
+        row: "One string",
+        input: |f| template(f, "{{ repeat 2000000000 `ab` }}"),
+        said: "64 MiB",
+    },
+    Case {
+        row: "One string",
+        input: |f| {
+            template(f, "{{ $s := repeat 1000000 `a` }}{{ range 1000000 }}{{ $s }}{{ end }}")
+        },
+        said: "64 MiB",
+    },
+    Case {
+        row: "A text for `fromYaml`",
+        input: |f| template(f, "{{ fromYaml (repeat 8388609 `a`) }}"),
+        said: "8 MiB",
+    },
+    Case {
+        row: "Items of a list",
+        input: |f| template(f, "{{ until 2000001 }}"),
+        said: "2000000 items",
+    },
+    Case {
+        row: "Items of a list",
+        input: |f| {
+            template(f, "{{ $l := list }}{{ range 64 }}{{ $l = list $l $l }}{{ end }}{{ $l }}")
+        },
+        said: "2000000 items",
+    },
+    Case {
+        row: "Memory held",
+        input: |f| {
+            template(
+                f,
+                "{{ $l := list }}{{ range 999 }}{{ $l = append $l (repeat 60000000 `a`) }}{{ end }}",
+            )
+        },
+        said: "512 MiB",
+    },
+    Case {
+        row: "Memory held",
+        input: |folder| {
+            let actions = format!("{{{{ list{} }}}}", " .".repeat(2_500_000));
+            (0..19)
+                .for_each(|n| _ = folder.write(format!("templates/_{n}"), format!("{n}{actions}")));
+            template(folder, "")
+        },
+        said: "512 MiB",
+    },
+    Case {
+        row: "Variables in scope",
+        input: |f| template(f, &each(4096, |n| format!("{{{{ $v{n} := 1 }}}}"))),
+        said: "4096 variables",
+    },
+    Case {
+        row: "A regular expression",
+        input: |f| template(f, "{{ mustRegexMatch (print (repeat 101 `(`) (repeat 101 `)`)) `` }}"),
+        said: "(100)",
+    },
+    Case {
+        row: "A regular expression",
+        input: |f| template(f, "{{ regexMatch `(a{1000}){1000}` `` }}"),
+        said: "10485760 bytes",
+    },
+    Case {
+        row: "All output",
+        input: |f| repeated(f, "charts/c/crds/a.yaml", &"#".repeat(1 << 20)),
+        said: "256 MiB",
+    },
+];
+
+#[test]
+fn a_render_past_a_limit_is_refused() {
+    assert_section("One render", CASES, &[]);
+}
