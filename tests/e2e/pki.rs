@@ -118,6 +118,14 @@ fn whatever_holds_a_key_is_private_and_a_second_run_writes_nothing() {
 }
 
 #[test]
+fn a_tunnel_may_leave_its_version_to_inject_and_its_namespace_to_kubectl() {
+    let folder = Folder::new();
+    let set = "--set kubernetesVersion=auto,agentAuth=MutualTLS,server.namespace=null";
+    let said = pki(&folder, "hosted.yaml").words(set).run().exits(0).stderr;
+    assert!(said.contains("kubectl apply -f out/server-secrets.yaml -n NAMESPACE"), "{said}");
+}
+
+#[test]
 fn a_wrong_cluster_ca_is_named_and_nothing_is_written() {
     let (folder, authority, other) =
         (Folder::new(), Authority::new("kubernetes"), Authority::new("other"));

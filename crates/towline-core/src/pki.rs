@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use towline_diagnostic::{Diagnostic, Result, Source};
-use towline_konnectivity::Tunnel;
 use towline_konnectivity::pki::{CA_FOLDER, ClusterCa, Outcome, Pki, Request, needs_cluster_ca};
-use towline_konnectivity::tunnel::{Address, Credential, Storage};
+use towline_konnectivity::tunnel::{Address, Credential, Known, KubernetesVersion, Storage};
+use towline_konnectivity::{Release, Tunnel};
 
 use crate::tunnel::OneTunnel;
 use crate::{Access, Host, OutputFile, Response, input};
@@ -81,7 +81,10 @@ pub(crate) fn read_existing(host: &dyn Host, path: &Path) -> Result<Option<Strin
 
 impl Args {
     pub fn run(self, host: &dyn Host) -> Result<Response> {
-        let tunnel = match self.tunnel.load(host) {
+        // No certificate depends on the version, which a Tunnel may leave to `inject`.
+        let kubernetes = Some(KubernetesVersion { minor: Release::NEWEST.minor() });
+        let known = Known { kubernetes, ..Known::default() };
+        let tunnel = match self.tunnel.draft(host).and_then(|draft| draft.finish(&known)) {
             Ok(tunnel) => tunnel,
             Err(invalid) => return Ok(invalid.into()),
         };
@@ -148,26 +151,36 @@ impl Args {
 
     fn next(&self, tunnel: &Tunnel, pki: &Pki) -> String {
         let path = |name: &str| input::shell_path(&self.output.join(name));
-        let step = |credential: Credential| match (
-            tunnel.storage_of(credential),
-            secrets_file(credential),
-        ) {
-            (Storage::Folder(folder), _) => {
-                format!("copy {} to {folder} on each control plane host", path(credential.name()))
-            }
-            (_, AGENT_SECRET) => {
+        let (on_host, in_secrets): (Vec<_>, Vec<_>) = (tunnel.credentials().into_iter())
+            .partition(|credential| matches!(tunnel.storage_of(*credential), Storage::Folder(_)));
+        let apply = |credential| match (secrets_file(credential), &tunnel.server().namespace) {
+            (AGENT_SECRET, _) => {
                 format!("kubectl apply -f {}   # in the agents' cluster", path(AGENT_SECRET))
             }
-            (_, file) => format!("kubectl apply -f {}   # beside the API server", path(file)),
+            (file, Some(_)) => format!("kubectl apply -f {}   # beside the server", path(file)),
+            (file, None) => {
+                format!("kubectl apply -f {} -n NAMESPACE   # the server's", path(file))
+            }
         };
-        let mut steps: Vec<String> = tunnel.credentials().into_iter().map(step).collect();
+        let mut steps: Vec<String> = in_secrets.into_iter().map(apply).collect();
         steps.dedup();
+        if let Some(folder) =
+            tunnel.server().placement.host_dir().filter(|it| self.output != Path::new(it))
+        {
+            let names: Vec<String> = on_host.iter().map(|it| path(it.name())).collect();
+            let copy = format!("mkdir -p {folder} && cp -r {} {folder}/", names.join(" "));
+            steps.insert(0, copy + "   # on each control plane host");
+        }
         if pki.steps.iter().any(|step| matches!(step.outcome, Outcome::Renewed(_))) {
             steps.push(
                 "restart what reads a renewed certificate: the proxy loads them only at its start"
                     .to_owned(),
             );
         }
+        steps.push(format!(
+            "keep {} out of version control: it holds keys",
+            input::shell_path(&self.output)
+        ));
         if pki.files.iter().any(|file| file.path.starts_with(CA_FOLDER)) {
             steps.push(format!(
                 "keep {} private, for renewals; it is deployed nowhere",

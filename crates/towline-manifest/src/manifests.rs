@@ -67,7 +67,7 @@ impl Manifests {
         let error = Node::documents(&source, span.clone())
             .find_map(|document| document.map(|node| self.add_document(node)).err())?;
         let fault = error.labels().first().map_or(span.end, |label| label.place.span().start);
-        self.errors.push(look_alike::explain(error));
+        self.errors.push(with_cause(error));
         let text = source.text().as_bytes();
         (fault.max(span.start + 1)..span.end).find(|at| starts_document(text, *at))
     }
@@ -88,6 +88,19 @@ impl Manifests {
             None => self.objects.push(object),
         }
     }
+}
+
+/// Adds what the parser cannot know of why a document is no YAML.
+fn with_cause(error: Diagnostic) -> Diagnostic {
+    let line = error.labels().first().map(|label| {
+        let (source, number) = (label.place.source(), label.place.line());
+        &source.text()[source.line_span(number)]
+    });
+    if line.is_some_and(|line| line.contains("{{") || line.contains("{%")) {
+        return error
+            .with_note("if this is a template, render it first, as `towline template` does");
+    }
+    look_alike::explain(error)
 }
 
 fn size(node: &Node) -> usize {

@@ -11,7 +11,7 @@ enum Kind {
     Invisible,
     Quote,
     Dash,
-    Punctuation,
+    FullWidth,
 }
 
 impl Kind {
@@ -23,7 +23,7 @@ impl Kind {
             }
             '\u{2018}'..='\u{201f}' | '«' | '»' => Self::Quote,
             '\u{2010}'..='\u{2015}' | '\u{2212}' => Self::Dash,
-            '\u{ff0c}' | '\u{ff0e}' | '\u{ff1a}' | '\u{3002}' => Self::Punctuation,
+            '\u{ff01}'..='\u{ff5e}' | '\u{3002}' => Self::FullWidth,
             _ => return None,
         })
     }
@@ -39,7 +39,7 @@ impl Kind {
             Self::Invisible => ("an invisible character", "delete it"),
             Self::Quote => ("a typographic quote", "type \" or '"),
             Self::Dash => ("a typographic dash", "type - or --"),
-            Self::Punctuation => ("a full-width punctuation mark", "type the plain one"),
+            Self::FullWidth => ("a full-width character", "type the plain one"),
         }
     }
 }
@@ -54,7 +54,7 @@ pub fn explain(error: Diagnostic) -> Diagnostic {
         find(&source.place(span.start..span.start + uncommented.len()), counts)
     };
     // A parser notices a missing space, or a missing colon, only on a line nearby.
-    let breaks_syntax = |kind: Kind| kind.is_blank() || kind == Kind::Punctuation;
+    let breaks_syntax = |kind: Kind| kind.is_blank() || kind == Kind::FullWidth;
     let nearby = || [line - 1, line + 1].into_iter().find_map(|it| on_line(it, breaks_syntax));
     let Some((at, kind)) = on_line(line, |_| true).or_else(nearby) else { return error };
     let (what, fix) = kind.words();
@@ -103,8 +103,8 @@ fn in_plain_text(place: &Place, text: &str) -> Option<(Place, Kind)> {
             }
             Some(Kind::Quote) => before.is_empty() && last == Some(Kind::Quote),
             Some(Kind::Dash) => matches!(before, "" | "-") && is_flag,
-            Some(Kind::Punctuation) => {
-                character == '\u{ff1a}' && before.is_ascii() && after.is_ascii()
+            Some(Kind::FullWidth) => {
+                before.is_ascii() && text.chars().all(|c| c.is_ascii() || Kind::of(c).is_some())
             }
             None => false,
         }

@@ -36,7 +36,15 @@ fn the_pod_is_edited_in_place_only_once_its_egress_file_is_there() {
     assert_says(&inject(&root, " -i").refused(), &["is not this Tunnel's"]);
     assert_eq!(root.read(POD), STATIC_POD);
 
-    install(&root, "");
+    let built = install(&root, "");
+    let server = built.read("roma/konnectivity-server.yaml");
+    for (needed, text) in
+        [("manifests/konnectivity-server.yaml", &*server), ("konnectivity/tls/tls.crt", "")]
+    {
+        assert_says(&inject(&root, " -i").run().exits(0).stderr, &["cannot run yet", needed]);
+        root.write(format!("etc/kubernetes/{needed}"), text);
+        root.write(POD, STATIC_POD);
+    }
     let before = root.snapshot();
     let run = inject(&root, " -i").run().exits(0);
     assert!(!run.stderr.contains("warning"), "{}", run.stderr);
@@ -83,6 +91,14 @@ fn an_api_server_that_is_not_root_joins_the_sockets_group() {
         context["supplementalGroups"][0].as_i64().unwrap(),
         server["securityContext"]["runAsGroup"]
     );
+}
+
+#[test]
+fn the_export_of_a_static_pod_is_known_for_a_mirror() {
+    let mirror = STATIC_POD
+        .replace("metadata:", "metadata:\n  annotations: {kubernetes.io/config.mirror: x}");
+    let run = filter(&format!("{INJECT},server.placement=StaticPod --root nowhere"), &mirror).run();
+    assert_says(&run.exits(0).stderr, &["only mirrors", "/etc/kubernetes/manifests"]);
 }
 
 #[test]

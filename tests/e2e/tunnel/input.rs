@@ -110,6 +110,14 @@ fn the_starter_builds_and_takes_flags_without_losing_its_comments() {
 }
 
 #[test]
+fn the_starter_of_a_bootstrap_tunnel_is_a_static_pod_on_the_nodes_own_address() {
+    let run = towline().words("init --set bootstrap.enabled=true").run().exits(0);
+    let spec = &objects(&run.stdout)[0]["spec"];
+    assert_eq!(spec["server"]["placement"], "StaticPod");
+    assert_eq!((spec["endpoint"].get("host"), &*run.stderr), (None, ""));
+}
+
+#[test]
 fn a_bootstrap_tunnel_that_is_off_builds_nothing_and_says_why() {
     let folder = Folder::new();
     let off = "--set bootstrap.enabled=false,endpoint.host=null";

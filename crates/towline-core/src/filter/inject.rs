@@ -72,10 +72,8 @@ impl InjectCommand {
     }
 }
 
-/// Other projects have a kind of this name too.
 fn is_tunnel(object: &Object) -> bool {
-    let version = object.api_version();
-    Draft::is_tunnel(object.node()) && (!version.contains('/') || version.starts_with("towline"))
+    Draft::is_meant_as_tunnel(object.node())
 }
 
 impl Inject {

@@ -81,7 +81,8 @@ impl Target {
 
 fn no_workload(files: &[Manifests]) -> Diagnostic {
     let error = Diagnostic::error("the input holds no DaemonSet, Deployment or StatefulSet");
-    let near_miss = files.iter().flat_map(|file| &file.objects).find_map(|object| {
+    let objects = || files.iter().flat_map(|file| &file.objects);
+    let near_miss = objects().find_map(|object| {
         let is_it = |kind: &&str| kind.eq_ignore_ascii_case(object.kind());
         Some((object, placement::WORKLOAD_KINDS.into_iter().find(is_it)?))
     });
@@ -95,7 +96,11 @@ fn no_workload(files: &[Manifests]) -> Diagnostic {
         Some((object, _)) => error
             .at(object.place(), "this has no `spec.template.spec.containers`")
             .with_help("check its indentation; if it is a patch, name the whole workload"),
-        None => error.with_help("name its file, or pipe in `kubectl get daemonset NAME -o yaml`"),
+        None => {
+            let with_pods = objects().filter(|object| object.pod().is_some()).collect();
+            pointing_at(error, with_pods)
+                .with_help("name its file, or pipe in `kubectl get daemonset NAME -o yaml`")
+        }
     }
 }
 

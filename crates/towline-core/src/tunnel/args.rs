@@ -52,7 +52,7 @@ impl OneTunnel {
     }
 
     /// The caller shows its [`Tunnel::advice`].
-    pub fn load(&self, host: &dyn Host) -> Result<Tunnel, Invalid> {
+    pub(crate) fn load(&self, host: &dyn Host) -> Result<Tunnel, Invalid> {
         self.draft(host)?.finish(&Known::default())
     }
 }

@@ -47,7 +47,7 @@ impl Fleet {
         let Some(draft) = self.0.get(index) else { return (None, Vec::new()) };
         let is_off = draft.bootstrap().is_some_and(|bootstrap| !bootstrap.enabled);
         // One that is off needs no host, but its other faults should not wait for the day it is turned on.
-        let host = is_off.then(|| Address::Name("unused".to_owned()));
+        let host = is_off.then_some(Address::LOOPBACK);
         let (done, findings) = match draft.finish(&Known { host, ..Known::default() }) {
             Err(invalid) => (None, invalid.into_errors()),
             Ok(_) if is_off => {

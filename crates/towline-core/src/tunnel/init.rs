@@ -1,9 +1,13 @@
 use towline_diagnostic::{Result, Source};
-use towline_konnectivity::tunnel::{Draft, Known, Overlay};
+use towline_konnectivity::tunnel::{Address, Draft, Known, Overlay};
 
 use crate::Response;
 
 const STARTER: &str = include_str!("starter.yaml");
+
+/// `bootstrap up` finds the node's address itself, and can start only a static pod.
+const BOOTSTRAP_CHANGES: [(&str, &str); 2] =
+    [("    host: tunnel.example.com\n", ""), ("placement: Sidecar", "placement: StaticPod")];
 
 /// Print a commented Tunnel to start from
 #[derive(Debug, clap::Args)]
@@ -22,20 +26,33 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self) -> Result<Response> {
-        let starter = Source::new("<starter>", STARTER);
-        let mut draft = Draft::only(Draft::read(&starter)?)?;
+        let mut starter = Source::new("<starter>", STARTER);
+        let mut draft = self.filled(&starter)?;
+        if draft.bootstrap().is_some() {
+            let text = BOOTSTRAP_CHANGES
+                .iter()
+                .fold(STARTER.to_owned(), |text, (old, new)| text.replace(old, new));
+            starter = Source::new("<starter>", text);
+            draft = self.filled(&starter)?;
+        }
+        let host = (!draft.has_host() && draft.bootstrap().is_some()).then_some(Address::LOOPBACK);
+        let diagnostics = match draft.finish(&Known { host, ..Known::default() }) {
+            Ok(tunnel) => tunnel.advice().to_vec(),
+            Err(invalid) => return Ok(invalid.into()),
+        };
+        let text = towline_yaml::edit::rewrite(&starter, &[draft.to_json()])?;
+        Ok(Response { diagnostics, ..Response::output(text) })
+    }
+
+    fn filled(&self, starter: &Source) -> Result<Draft> {
+        let mut draft = Draft::only(Draft::read(starter)?)?;
         if let Some(name) = &self.name {
             draft.rename(name);
         }
         for flag in &self.set {
             draft.set(&Overlay::parse(flag)?)?;
         }
-        let diagnostics = match draft.finish(&Known::default()) {
-            Ok(tunnel) => tunnel.advice().to_vec(),
-            Err(invalid) => return Ok(invalid.into()),
-        };
-        let text = towline_yaml::edit::rewrite(&starter, &[draft.to_json()])?;
-        Ok(Response { diagnostics, ..Response::output(text) })
+        Ok(draft)
     }
 }
 

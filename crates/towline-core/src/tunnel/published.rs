@@ -57,6 +57,7 @@ impl Published {
 #[derive(Debug)]
 pub(super) struct ServerSteps {
     pub count: String,
+    pub endpoint: String,
     pub egress_on_host: Option<String>,
     pub is_static: bool,
     pub is_bootstrap: bool,
@@ -68,6 +69,7 @@ impl ServerSteps {
         let (server, placement) = (Server::new(tunnel), &tunnel.server().placement);
         Self {
             count: server.count_in_words(),
+            endpoint: tunnel.endpoint().to_string(),
             egress_on_host: placement.host_dir().map(|_| server.egress_path()),
             is_static: matches!(placement, Placement::StaticPod { .. }),
             is_bootstrap: tunnel.bootstrap().is_some(),

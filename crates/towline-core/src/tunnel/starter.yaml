@@ -20,6 +20,7 @@ spec:
   # keepalive: 60s
   # imageRegistry: registry.k8s.io
 
+  # For a hosted control plane, also give the API server's `namespace` here, so that the Secrets land beside it.
   server:
     # count: 1          # one for each API server, or Leases to have agents count them
 

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use towline_konnectivity::server::{EGRESS_FILE, Purpose, STATIC_POD_FILE, STATIC_POD_FOLDER};
+use towline_konnectivity::server::{
+    EGRESS_FILE, KUBEADM_FILE, Purpose, STATIC_POD_FILE, STATIC_POD_FOLDER,
+};
 use towline_manifest::shell_word;
 
 use super::{Fleet, LAYOUT_FOLDER, Published, Tunnels};
@@ -65,9 +67,14 @@ impl Summary<'_> {
                 "{start}, on the bootstrap node, start both ends:\n  towline bootstrap up {tunnel}\n"
             );
         }
-        let (server, agents) = (self.server_steps(first), self.agent_steps(first));
+        // From the API server's flag on, webhooks need the tunnel, and one that fails closed would keep the agents out.
         format!(
-            "{start}, make the server's certificates and put them in place:\n{server}Then install the agents:\n{agents}"
+            "{start}, make the certificates, and put them in place as this says:\n{}\
+             Install the agents, in the cluster whose nodes they serve. They wait for the server:\n{}\
+             Last, start the server and give the API server its flag, {}",
+            self.certificate_step(first),
+            self.agent_steps(first),
+            self.server_steps(first),
         )
     }
 
@@ -101,16 +108,24 @@ impl Summary<'_> {
         }
     }
 
+    fn certificate_step(&self, chart: &Published) -> String {
+        let steps = &chart.server_steps;
+        let ca = match (steps.needs_cluster_ca, &steps.egress_on_host) {
+            (false, _) => "",
+            (true, None) => " --ca-cert ca.crt --ca-key ca.key   # the CA of the agents' cluster",
+            (true, Some(_)) => {
+                " --ca-cert /etc/kubernetes/pki/ca.crt --ca-key /etc/kubernetes/pki/ca.key"
+            }
+        };
+        format!("  towline pki {} -o pki{ca}\n", self.tunnel_arguments(chart))
+    }
+
     fn server_steps(&self, chart: &Published) -> String {
         let (steps, tunnel) = (&chart.server_steps, self.tunnel_arguments(chart));
         let file = |name: &str| shell_path(&self.folder.join(&chart.name).join(name));
-        let ca = if steps.needs_cluster_ca { " --ca-cert ca.crt --ca-key ca.key" } else { "" };
-        let pki = format!(
-            "  towline pki {tunnel} -o pki{ca}\nStart the server, and give the API server its flag"
-        );
         let Some(egress) = &steps.egress_on_host else {
             return format!(
-                "{pki}:\n  towline inject {tunnel} kube-apiserver.yaml | kubectl apply -f -\n"
+                "in the cluster that runs it:\n  towline inject {tunnel} kube-apiserver.yaml | kubectl apply -f -\n"
             );
         };
         let start = if steps.is_static {
@@ -121,9 +136,12 @@ impl Summary<'_> {
             objects.fold("kubectl apply".to_owned(), |line, (name, _)| line + " -f " + &file(name))
         };
         format!(
-            "{pki}, on each control plane host:\n  install -D -m 644 {} {egress}\n  {start}\n  \
-             towline inject {tunnel} {STATIC_POD_FOLDER}/kube-apiserver.yaml --in-place\n",
+            "on each control plane host:\n  install -D -m 644 {} {egress}\n  {start}\n  \
+             towline inject {tunnel} {STATIC_POD_FOLDER}/kube-apiserver.yaml --in-place\n\
+             The nodes must be let through to {}. With kubeadm, merge {} into the ClusterConfiguration.\n",
             file(EGRESS_FILE),
+            steps.endpoint,
+            file(KUBEADM_FILE),
         )
     }
 

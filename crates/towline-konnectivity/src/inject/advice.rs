@@ -5,13 +5,21 @@ use towline_manifest::Object;
 
 use super::record::{RECORD, Record, is_own_volume};
 use super::{Injection, may_share_namespace};
+use crate::server::STATIC_POD_FOLDER;
 use crate::tunnel::{Count, Credential, Placement};
 
 impl Injection<'_> {
     pub(super) fn advice(&self) -> Result<Vec<Diagnostic>> {
         self.refuse_second_use()?;
-        let found =
-            [self.placement()?, self.namespace()?, self.version(), self.count(), self.address()];
+        let found = [
+            self.placement()?,
+            self.namespace()?,
+            self.version(),
+            self.count(),
+            self.address(),
+            self.mirror(),
+            self.server_on_host(),
+        ];
         Ok(found.into_iter().flatten().collect())
     }
 
@@ -93,6 +101,17 @@ impl Injection<'_> {
         let warning = Diagnostic::warning(message)
             .at(&own.place, "it mounts the frontend's client Secret from here");
         Ok(Some(warning.with_help("apply that Secret to this namespace too")))
+    }
+
+    fn mirror(&self) -> Option<Diagnostic> {
+        let mark =
+            self.workload().at(&["metadata", "annotations", "kubernetes.io/config.mirror"])?;
+        let warning =
+            Diagnostic::warning("this pod only mirrors a static pod, and cannot be changed")
+                .at(&mark.place, "a kubelet made it from a file");
+        Some(warning.with_help(format!(
+            "inject into that file, usually in {STATIC_POD_FOLDER} on its host"
+        )))
     }
 
     fn version(&self) -> Option<Diagnostic> {

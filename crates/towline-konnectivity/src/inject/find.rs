@@ -1,19 +1,27 @@
 //! Which API server to edit.
 
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::{Diagnostic, Place, Result};
 use towline_manifest::{ApiServer, Container, KUBE_APISERVER, Manifests, Object, Pod, Program};
 
 /// Programs that start kube-apiserver themselves, with flags that no manifest shows.
 const DISTRIBUTIONS: Program = Program { names: &["k0s", "k3s", "rke2"], images: &["k0s", "k3s"] };
 
-/// The kinds from which an operator makes an API server, and its own Konnectivity with it.
-const CONTROL_PLANES: [&str; 5] = [
+/// The kinds from which an operator or a distribution makes an API server.
+const CONTROL_PLANES: [&str; 10] = [
+    "ClusterConfig",
+    "HostedCluster",
     "HostedControlPlane",
     "K0sControlPlane",
     "K0smotronControlPlane",
     "KamajiControlPlane",
+    "RKE2ControlPlane",
+    "Shoot",
+    "TalosControlPlane",
     "TenantControlPlane",
 ];
+
+/// The kinds from which kubeadm does.
+const KUBEADM_CONFIGURATIONS: [&str; 2] = ["ClusterConfiguration", "KubeadmControlPlane"];
 
 const MOST_SHOWN: usize = 8;
 
@@ -90,11 +98,8 @@ fn listing(error: Diagnostic, found: &[ApiServer<'_>]) -> Diagnostic {
 
 pub(super) fn none_in(files: &[Manifests]) -> Diagnostic {
     let error = Diagnostic::error("no container in the input runs kube-apiserver");
-    let mut containers = files
-        .iter()
-        .flat_map(|file| &file.objects)
-        .filter_map(Object::pod)
-        .flat_map(Pod::containers);
+    let objects = || files.iter().flat_map(|file| &file.objects);
+    let mut containers = objects().filter_map(Object::pod).flat_map(Pod::containers);
     let has_image = |container: &Container<'_>| {
         container.image().is_some_and(|image| KUBE_APISERVER.images.contains(&image.name()))
     };
@@ -113,10 +118,28 @@ pub(super) fn none_in(files: &[Manifests]) -> Diagnostic {
                 .pod()
                 .is_some_and(|pod| pod.containers().any(|it| it.runs(&DISTRIBUTIONS).is_some()))
     };
-    match files.iter().flat_map(|file| &file.objects).find(starts_it) {
-        Some(object) => error
+    if let Some(object) = objects().find(starts_it) {
+        return error
             .at(object.place(), "this starts the API server itself, with flags of its own making")
-            .with_help("set up the tunnel in its configuration; `towline render --part server` prints the parts"),
+            .with_help("set up the tunnel in its configuration; `towline render --part server` prints the parts");
+    }
+    if let Some(object) = objects().find(|it| KUBEADM_CONFIGURATIONS.contains(&it.kind())) {
+        return error.at(object.place(), "kubeadm writes the API server's pod from this").with_help(
+            "merge in the kubeadm-cluster-configuration.yaml that `towline build` writes for a StaticPod",
+        );
+    }
+    match objects().filter(|object| object.pod().is_none()).find_map(embedded_api_server) {
+        Some(place) => error
+            .at(&place, "this looks like one, but is in no workload's `containers`")
+            .with_help("check the indentation; if another program makes the pod from this, give `inject` what it makes"),
         None => error.with_help("name the file with the API server's Deployment, StatefulSet or Pod"),
     }
+}
+
+/// A flag that every API server has.
+fn embedded_api_server(object: &Object) -> Option<Place> {
+    const FLAG: &str = "--etcd-servers";
+    let whole = &object.node().place;
+    let start = whole.span().start + whole.text().find(FLAG)?;
+    Some(whole.source().place(start..start + FLAG.len()))
 }

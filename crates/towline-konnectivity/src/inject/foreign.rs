@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use towline_diagnostic::{Diagnostic, Result};
-use towline_manifest::{ApiServer, Container, Draft};
+use towline_manifest::{ApiServer, Backing, Container, Draft};
 
 use super::Injection;
 use super::egress::{Egress, Existing};
@@ -106,7 +106,19 @@ impl Injection<'_> {
     fn refusal(&self, sidecars: &[Container<'_>], existing: &Existing) -> Diagnostic {
         let flag = self.api_server.egress_flag();
         if let (Existing::Unseen, [], Some(flag)) = (existing, sidecars, flag) {
+            let mounted = self.api_server.container.resolve(&flag.value);
+            let sought = match mounted.map(|mounted| mounted.backing()) {
+                Some(Backing::ConfigMap { name, key }) => {
+                    format!("the key {key} of the ConfigMap {name}")
+                }
+                Some(Backing::Secret { name, key }) => {
+                    format!("the key {key} of the Secret {name}")
+                }
+                Some(Backing::Host(path)) => format!("{path} on the host"),
+                _ => "on no volume that can be read from here".to_owned(),
+            };
             return Diagnostic::error("the API server has an egress file that is not in the input")
+                .with_note(format!("it is {sought}"))
                 .at(flag.value_place(), "it may hold someone else's Konnectivity, or selections to keep")
                 .with_help("add its ConfigMap or the file itself to the input, or say with --root where the host's files are; --replace drops it unseen");
         }

@@ -6,6 +6,8 @@ use towline_diagnostic::{Diagnostic, Result, Severity};
 use super::Injection;
 use super::egress::{Selections, is_direct, name};
 use crate::Server;
+use crate::server::{STATIC_POD_FILE, STATIC_POD_FOLDER};
+use crate::tunnel::{CERT, Credential, Placement};
 
 impl Injection<'_> {
     /// The other selections of the egress file on the host, which must hold the tunnel and all that is `wanted`.
@@ -53,6 +55,26 @@ impl Injection<'_> {
             );
         }
         Ok(present)
+    }
+
+    /// The API server starts without its server, but reaches no node and no webhook.
+    pub(super) fn server_on_host(&self) -> Option<Diagnostic> {
+        let Placement::StaticPod { host_dir } = &self.tunnel.server.placement else { return None };
+        let needs = [
+            (
+                format!("{STATIC_POD_FOLDER}/{STATIC_POD_FILE}"),
+                "copy it there from what `towline build` writes",
+            ),
+            (format!("{host_dir}/{}/{CERT}", Credential::Server.name()), "`towline pki` makes it"),
+        ];
+        let is_missing = |(path, _): &(String, _)| matches!((self.host_files)(path), Ok(None));
+        let (path, fix) = needs.into_iter().filter(|_| self.in_place).find(is_missing)?;
+        let warning = Diagnostic::warning(format!("the server cannot run yet: there is no {path}"));
+        Some(
+            warning
+                .with_note("until it does, the API server reaches no node and no webhook")
+                .with_help(fix),
+        )
     }
 
     /// An error for a file that is edited in place, else a warning.

@@ -118,8 +118,10 @@ impl<'a> Injection<'a> {
         let next = if secrets.is_empty() {
             "The server itself is among the files that `towline build` writes.".to_owned()
         } else {
+            let namespace =
+                workload.namespace().map(|name| format!(", {name}")).unwrap_or_default();
             format!(
-                "Before it rolls out, apply the Secrets that `towline pki` makes: {}.",
+                "Before it rolls out, apply the Secrets that `towline pki` makes to its namespace{namespace}: {}.",
                 secrets.join(", ")
             )
         };

@@ -19,7 +19,7 @@ const SERVICE_FILE: &str = "service.yaml";
 const FRONTEND_SERVICE_FILE: &str = "frontend-service.yaml";
 const DEPLOYMENT_FILE: &str = "deployment.yaml";
 const PATCH_FILE: &str = "sidecar-patch.yaml";
-const KUBEADM_FILE: &str = "kubeadm-cluster-configuration.yaml";
+pub const KUBEADM_FILE: &str = "kubeadm-cluster-configuration.yaml";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ServerFile {

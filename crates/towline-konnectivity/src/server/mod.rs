@@ -9,7 +9,7 @@ mod volumes;
 use std::collections::BTreeMap;
 
 pub use egress::EGRESS_FILE;
-pub use files::{Purpose, STATIC_POD_FILE, STATIC_POD_FOLDER, ServerFile};
+pub use files::{KUBEADM_FILE, Purpose, STATIC_POD_FILE, STATIC_POD_FOLDER, ServerFile};
 use k8s_openapi::api::core::v1::{Container, Volume, VolumeMount};
 use towline_manifest::{EGRESS_FLAG, Program};
 pub use volumes::MAX_SOCKET_PATH;

@@ -19,7 +19,7 @@ pub struct Fault {
 }
 
 impl Address {
-    pub(super) const LOOPBACK: Self = Self::Ip(IpAddr::V4(Ipv4Addr::LOCALHOST));
+    pub const LOOPBACK: Self = Self::Ip(IpAddr::V4(Ipv4Addr::LOCALHOST));
 
     pub fn parse(text: &str) -> Result<Self, Fault> {
         let fault = |cause, fix: &str| Err(Fault { cause, fix: fix.to_owned() });

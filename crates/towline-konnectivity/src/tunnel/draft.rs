@@ -43,7 +43,7 @@ impl Draft {
         if documents.is_empty() {
             return Err(Self::none_in(source.name()));
         }
-        documents.retain(|document| !is_something_else(document));
+        documents.retain(Self::is_meant_as_tunnel);
         documents.into_iter().map(Self::new).collect()
     }
 
@@ -73,6 +73,18 @@ impl Draft {
     pub fn is_tunnel(document: &Node) -> bool {
         let kind = document.get("kind").and_then(Node::as_str);
         kind.is_some_and(|kind| kind.eq_ignore_ascii_case("Tunnel"))
+    }
+
+    /// A Tunnel has three signs, so that it is known with one of them misspelt, and told from other projects' Tunnels.
+    pub fn is_meant_as_tunnel(document: &Node) -> bool {
+        let group = document.get("apiVersion").and_then(Node::as_str).unwrap_or_default();
+        let signs = [
+            group.starts_with("towline") || !group.contains('/') && Self::is_tunnel(document),
+            Self::is_tunnel(document),
+            document.at(&["spec", "kubernetesVersion"]).is_some(),
+        ];
+        let is_garbled = document.as_str().is_some_and(|text| text.contains(API_VERSION));
+        signs.into_iter().filter(|sign| *sign).count() >= 2 || is_garbled
     }
 
     /// A Tunnel with nothing but a name, for `--set` to fill.
@@ -173,18 +185,6 @@ fn documents(source: &Source) -> Result<Vec<Node>> {
         }
     }
     Ok(documents)
-}
-
-/// A Tunnel has three signs, so that with one of them misspelt it is still known.
-fn is_something_else(document: &Node) -> bool {
-    let group = document.get("apiVersion").and_then(Node::as_str);
-    let signs = [
-        group.is_some_and(|group| group.starts_with("towline")),
-        Draft::is_tunnel(document),
-        document.at(&["spec", "kubernetesVersion"]).is_some(),
-    ];
-    let is_garbled = document.as_str().is_some_and(|text| text.contains(API_VERSION));
-    signs.into_iter().filter(|sign| *sign).count() < 2 && !is_garbled
 }
 
 fn remove_what_a_cluster_adds(document: &mut Node) {

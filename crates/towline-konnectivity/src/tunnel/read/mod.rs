@@ -121,7 +121,7 @@ impl Reader<'_> {
             None if is_auto => (
                 "there is no API server image to take the Kubernetes version from".to_owned(),
                 "only `towline inject` can resolve this, from an image whose tag is a version",
-                "give the version, as in `kubernetesVersion: \"1.34\"`".to_owned(),
+                "give the version, in the file or as --set kubernetesVersion=1.34".to_owned(),
             ),
             None => (
                 format!("`{text}` is no Kubernetes version"),
