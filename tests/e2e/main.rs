@@ -18,6 +18,7 @@ mod fuzz;
 mod inspect;
 mod lab;
 mod limits;
+mod ordinary;
 mod pki;
 mod plugins;
 mod preview;

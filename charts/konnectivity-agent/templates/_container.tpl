@@ -26,7 +26,7 @@
 - --lease-namespace={{ .namespace }}
 {{- end }}
 {{- if and .enabled (ne .label "k8s-app=konnectivity-server") }}
-- {{ printf "--lease-label=%s" .label | quote }}
+- {{ printf "--lease-label=%s" .label | include "konnectivity-agent.text" }}
 {{- end }}
 {{- end }}
 {{- end }}
@@ -82,13 +82,13 @@ env:
         fieldPath: status.hostIP
   {{- end }}
   {{- range .Values.extraEnv }}
-  - name: {{ quote .name }}
+  - name: {{ include "konnectivity-agent.text" .name }}
     {{- if hasKey . "value" }}
     value: {{ include "konnectivity-agent.text" .value }}
     {{- end }}
     {{- with .valueFrom }}
     valueFrom:
-      {{- toYaml . | nindent 6 }}
+      {{- include "konnectivity-agent.yaml" . | nindent 6 }}
     {{- end }}
   {{- end }}
 {{- end }}
@@ -119,9 +119,9 @@ resources:
 {{- with .Values.securityContext }}
 securityContext:
   {{- if include "konnectivity-agent.kubernetesFrom" (list $ "1.19") }}
-  {{- toYaml . | nindent 2 }}
+  {{- include "konnectivity-agent.yaml" . | nindent 2 }}
   {{- else }}
-  {{- toYaml (omit . "seccompProfile") | nindent 2 }}
+  {{- include "konnectivity-agent.yaml" (omit . "seccompProfile") | nindent 2 }}
   {{- end }}
 {{- end }}
 volumeMounts:
@@ -135,6 +135,6 @@ volumeMounts:
     readOnly: true
   {{- end }}
   {{- with .Values.extraVolumeMounts }}
-  {{- toYaml . | nindent 2 }}
+  {{- include "konnectivity-agent.yaml" . | nindent 2 }}
   {{- end }}
 {{- end }}

@@ -15,6 +15,32 @@
 {{- quote . | replace "<no value>" "\\x3cno value>" -}}
 {{- end }}
 
+{{/*
+toYaml for a structure with a user's text in it. A line end, an unusual character or "<no value>" would not come
+through that unchanged, so where the JSON shows one, each string is quoted.
+*/}}
+{{- define "konnectivity-agent.yaml" -}}
+{{- if not (regexMatch `\\[nru]|[^ -~]` (toJson .)) }}
+{{- toYaml . }}
+{{- else if kindIs "slice" . }}
+{{- range $index, $item := . }}{{ if $index }}{{ "\n" }}{{ end }}- {{ include "konnectivity-agent.quoted" $item }}{{ end }}
+{{- else }}
+{{- include "konnectivity-agent.quoted" . }}
+{{- end }}
+{{- end }}
+
+{{- define "konnectivity-agent.quoted" -}}
+{{- if kindIs "map" . -}}
+{ {{- range $key, $value := . }}{{ quote $key }}: {{ include "konnectivity-agent.quoted" $value }}, {{ end -}} }
+{{- else if kindIs "slice" . -}}
+[ {{- range . }}{{ include "konnectivity-agent.quoted" . }}, {{ end -}} ]
+{{- else if kindIs "string" . }}
+{{- include "konnectivity-agent.text" . }}
+{{- else }}
+{{- toJson . }}
+{{- end }}
+{{- end }}
+
 {{- define "konnectivity-agent.selector" -}}
 k8s-app: {{ include "konnectivity-agent.fullname" . | quote }}
 {{- end }}

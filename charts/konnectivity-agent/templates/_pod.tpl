@@ -27,7 +27,7 @@ spec:
         secretName: {{ .Values.tls.secretName | quote }}
     {{- end }}
     {{- with .Values.extraVolumes }}
-    {{- toYaml . | nindent 4 }}
+    {{- include "konnectivity-agent.yaml" . | nindent 4 }}
     {{- end }}
   {{- with .Values.imagePullSecrets }}
   imagePullSecrets:
@@ -35,7 +35,7 @@ spec:
   {{- end }}
   {{- with .Values.podSecurityContext }}
   securityContext:
-    {{- toYaml . | nindent 4 }}
+    {{- include "konnectivity-agent.yaml" . | nindent 4 }}
   {{- end }}
   {{- with include "konnectivity-agent.nodeSelector" . }}
   nodeSelector:
@@ -51,7 +51,7 @@ spec:
   {{- end }}
   {{- with .Values.topologySpreadConstraints }}
   topologySpreadConstraints:
-    {{- toYaml . | nindent 4 }}
+    {{- include "konnectivity-agent.yaml" . | nindent 4 }}
   {{- end }}
   {{- with .Values.priorityClassName }}
   priorityClassName: {{ quote . }}

@@ -10,7 +10,7 @@
 {{/* A DaemonSet's agent stays whatever befalls its node. A Deployment's must be evicted, to start again elsewhere. */}}
 {{- define "konnectivity-agent.tolerations" -}}
 {{- if kindIs "slice" .Values.tolerations -}}
-{{- with .Values.tolerations }}{{ toYaml . }}{{ end }}
+{{- with .Values.tolerations }}{{ include "konnectivity-agent.yaml" . }}{{ end }}
 {{- else if eq .Values.kind "DaemonSet" -}}
 - operator: Exists
 {{- else -}}
@@ -50,7 +50,7 @@
 {{- if and (eq .Values.kind "Deployment") (not (hasKey $affinity "podAntiAffinity")) }}
 {{- $_ := set $affinity "podAntiAffinity" (include "konnectivity-agent.apart" . | fromYaml) }}
 {{- end }}
-{{- with $affinity }}{{ toYaml . }}{{ end }}
+{{- with $affinity }}{{ include "konnectivity-agent.yaml" . }}{{ end }}
 {{- end }}
 
 {{- define "konnectivity-agent.apart" -}}

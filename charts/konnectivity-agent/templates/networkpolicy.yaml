@@ -18,7 +18,7 @@ spec:
           protocol: TCP
       {{- with .Values.networkPolicy.from }}
       from:
-        {{- toYaml . | nindent 8 }}
+        {{- include "konnectivity-agent.yaml" . | nindent 8 }}
       {{- end }}
   egress:
     - {}

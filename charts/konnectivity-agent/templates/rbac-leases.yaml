@@ -31,6 +31,6 @@ roleRef:
   kind: Role
   name: {{ quote $name }}
 subjects:
-  {{- toYaml (list $grant.subject) | nindent 2 }}
+  {{- include "konnectivity-agent.yaml" (list $grant.subject) | nindent 2 }}
 {{- end }}
 {{- end }}

@@ -23,5 +23,5 @@ roleRef:
 subjects:
   - apiGroup: rbac.authorization.k8s.io
     kind: User
-    name: {{ .Values.rbac.serverUser | quote }}
+    name: {{ include "konnectivity-agent.text" .Values.rbac.serverUser }}
 {{- end }}

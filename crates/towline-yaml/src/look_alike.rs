@@ -37,7 +37,7 @@ impl Kind {
         match self {
             Self::Space => ("a no-break space, or another odd one", "type a plain space"),
             Self::Invisible => ("an invisible character", "delete it"),
-            Self::Quote => ("a typographic quote", "type \" or '"),
+            Self::Quote => ("a typographic quote", "type a straight quote"),
             Self::Dash => ("a typographic dash", "type - or --"),
             Self::FullWidth => ("a full-width character", "type the plain one"),
         }

@@ -27,20 +27,6 @@ fn a_folder_is_printed_as_one_stream_and_edited_file_by_file() {
 }
 
 #[test]
-fn a_file_from_windows_keeps_its_encoding_and_its_line_ends() {
-    let utf16 = |text: &str| -> Vec<u8> {
-        format!("\u{feff}{}", text.replace('\n', "\r\n"))
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect()
-    };
-    let folder = Folder::new();
-    folder.write("a.yaml", utf16(NODE_AGENT));
-    in_folder(&folder, "pause a.yaml -i").ok();
-    assert_eq!(folder.snapshot()["a.yaml"], utf16(&filter("pause", NODE_AGENT).ok()));
-}
-
-#[test]
 fn one_file_that_does_not_parse_leaves_all_as_they_were() {
     let folder = Folder::new();
     folder.write("a.yaml", NODE_AGENT);

@@ -18,12 +18,12 @@ use towline_testkit::{Cluster, Cmd, Folder};
 use towline_yaml::Node;
 
 /// A DaemonSet that a provider manages: on the node's network, and with two alternatives in its affinity.
-const NODE_AGENT: &str = include_str!("fixtures/node-agent.yaml");
+pub(crate) const NODE_AGENT: &str = include_str!("fixtures/node-agent.yaml");
 const TUNNEL_AGENT: &str = include_str!("fixtures/tunnel-agent.yaml");
 
 /// A hosted API server with two replicas and an egress file in which everything is dialled directly.
-const HOSTED: &str = include_str!("fixtures/hosted-apiserver.yaml");
-const STATIC_POD: &str = include_str!("fixtures/static-apiserver.yaml");
+pub(crate) const HOSTED: &str = include_str!("fixtures/hosted-apiserver.yaml");
+pub(crate) const STATIC_POD: &str = include_str!("fixtures/static-apiserver.yaml");
 
 /// The flags of `inject` for a Tunnel named roma, to which more fields can be appended.
 const INJECT: &str = "inject --name roma --set kubernetesVersion=1.34,endpoint.host=192.0.2.1";
@@ -34,7 +34,7 @@ fn filter(arguments: &str, input: &str) -> Cmd {
     crate::towline().words(arguments).stdin(input)
 }
 
-fn objects(text: &str) -> Vec<Value> {
+pub(crate) fn objects(text: &str) -> Vec<Value> {
     let documents = towline_yaml::parse(&Source::new("output", text)).unwrap();
     let listed = |node: &Node| match node.get("items") {
         Some(items) => items.items().iter().map(Node::to_json).collect(),
@@ -44,7 +44,7 @@ fn objects(text: &str) -> Vec<Value> {
 }
 
 #[track_caller]
-fn assert_says(message: &str, parts: &[&str]) {
+pub(crate) fn assert_says(message: &str, parts: &[&str]) {
     for part in parts {
         assert!(message.contains(part), "`{part}` is not in:\n{message}");
     }

@@ -163,29 +163,3 @@ fn render_prints_what_helm_makes_of_the_built_chart_for_random_tunnels() {
     }
     assert_eq!(rest, "");
 }
-
-#[test]
-#[ignore = "needs helm, helm3"]
-fn a_users_text_comes_out_of_helm_unchanged() {
-    let numbered = || random::AWKWARD.into_iter().enumerate();
-    let texts: Value = numbered().map(|(index, text)| (format!("a{index}"), text)).collect();
-    let variable = |(index, text)| json!({"name": format!("V{index}"), "value": text});
-    let variables: Value = numbered().map(variable).collect();
-    let mut tunnel = random::tunnel(0);
-    tunnel["spec"]["routing"] = json!("Any");
-    tunnel["spec"]["agent"] =
-        json!({"annotations": texts, "podAnnotations": texts, "extraEnv": variables});
-    let folder = Folder::new();
-    build_in(&folder).arg("-").stdin(towline_yaml::to_string(&tunnel).unwrap()).ok();
-
-    for helm in [Tool::HELM, Tool::HELM3] {
-        let archive = folder.join("dist/konnectivity-t0-0.1.0.tgz");
-        let rendered = helm.cmd().arg("template").arg(archive).ok();
-        for object in objects(&rendered) {
-            assert_eq!(object["metadata"]["annotations"], texts);
-        }
-        let agent = of_kind(&rendered, "DaemonSet");
-        assert_eq!(agent["spec"]["template"]["metadata"]["annotations"], texts);
-        assert_eq!(pod(&agent)["containers"][0]["env"], variables);
-    }
-}

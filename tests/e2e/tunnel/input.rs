@@ -1,4 +1,4 @@
-//! Tunnel files as people save them, and as they get them wrong.
+//! Where a Tunnel comes from, and what is said of a wrong one.
 
 use serde_json::Value;
 use towline_testkit::{Folder, assert_generated};
@@ -25,27 +25,6 @@ spec:
 fn digest_of(file: impl AsRef<[u8]>) -> String {
     let folder = Folder::new();
     build_in(&folder).arg(folder.write("туннель 1.yaml", file)).ok()
-}
-
-#[test]
-fn a_file_gives_the_same_chart_however_it_is_saved() {
-    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
-    let json = objects(CLEAN).remove(0);
-    let saved = [
-        CLEAN.replace('\n', "\r\n").into_bytes(),
-        format!("\u{feff}{CLEAN}").into_bytes(),
-        utf16(&format!("\u{feff}{}", CLEAN.replace('\n', "\r\n"))),
-        format!("{json:#}").replace("  ", "\t").into_bytes(),
-        format!("[{json}]").into_bytes(),
-        format!("---\n# nothing\n---\n{CLEAN}  # the end\n---\n").into_bytes(),
-        CLEAN.replace("\"1.30\"", "1.30").into_bytes(),
-        CLEAN.replace("443", "'443'").replace("Deployment", "deployment").into_bytes(),
-        CLEAN.replace("tunnel.example.com", "Tunnel.Example.com.").into_bytes(),
-    ];
-    let clean = digest_of(CLEAN);
-    for file in saved {
-        assert_eq!(digest_of(&file), clean, "{}", String::from_utf8_lossy(&file));
-    }
 }
 
 #[test]
@@ -84,10 +63,7 @@ fn what_is_no_tunnel_is_named_for_what_it_is() {
         (CLEAN.replace("v1", "v2"), "apiVersion must be towline.dev/v1"),
         (CLEAN.replace("roma", "Roma_1"), "lower-case"),
         (CLEAN.replace("roma", ""), "metadata.name is required"),
-        (CLEAN.replace("kind: T", "kind:\u{a0}T"), "no-break space"),
-        (CLEAN.replace("port: ", "port:\u{a0} "), "no-break space"),
         (CLEAN.replace("roma", "oci"), "cannot be named oci"),
-        (CLEAN.replace("  endpoint", "\tendpoint"), "tab"),
         (CLEAN.replace("    host: tunnel.example.com\n", ""), "endpoint.host is required"),
         (format!("{CLEAN}---\n{CLEAN}"), "two Tunnels are named roma"),
     ] {

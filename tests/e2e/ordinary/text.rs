@@ -1,0 +1,211 @@
+//! A user's text stays text: in YAML, in a template, in a flag and in a printed line of shell.
+
+use serde_json::{Value, json};
+use towline_testkit::{Cmd, Folder, Tool};
+
+use crate::filters::{HOSTED, objects};
+use crate::tunnel::random::AWKWARD;
+
+/// What a field that takes only one word, such as a name or a label's value, could be taken for.
+const WORDS: [&str; 9] = ["true", "no", "null", "123", "0644", "1e3", "0x1f", "2001-01-01", "y"];
+
+/// A field of the Tunnel, and a place in the output that must hold the same, as `KIND/pointer`.
+type Field = (&'static str, Value, &'static str);
+
+fn texts() -> Vec<String> {
+    let more =
+        ["$(HOME) $$ ${X}", "`id`", "*a &b !c", "%s", "1:30", "=", "<<", "[a", "---", "\n", "end "];
+    AWKWARD.into_iter().chain(more).chain(WORDS).map(String::from).collect()
+}
+
+fn each(make: impl Fn(usize, &str) -> Value) -> Value {
+    texts().iter().enumerate().map(|(at, text)| make(at, text)).collect()
+}
+
+fn command(program: &str) -> Value {
+    let words = texts().into_iter().filter(|text| !text.starts_with('-'));
+    [program.to_owned()].into_iter().chain(words).collect()
+}
+
+fn annotations() -> Value {
+    texts().into_iter().enumerate().map(|(at, text)| (format!("a{at}"), text)).collect()
+}
+
+fn labels() -> Value {
+    WORDS.into_iter().map(|word| (word, word)).collect()
+}
+
+/// Every field of the agent that is free text, with each of the texts.
+#[rustfmt::skip]
+fn agent_fields() -> Vec<Field> {
+    let selector = json!({"matchExpressions": [{"key": "a", "operator": "In", "values": texts()}]});
+    vec![
+        ("annotations", annotations(), "ServiceAccount/metadata/annotations"),
+        ("podAnnotations", annotations(), "DaemonSet/spec/template/metadata/annotations"),
+        ("labels", labels(), "ServiceAccount/metadata/labels"),
+        ("podLabels", labels(), "DaemonSet/spec/template/metadata/labels"),
+        ("nodeSelector", labels(), "DaemonSet/POD/nodeSelector"),
+        ("command", command("/proxy-agent"), "DaemonSet/POD/containers/0/command"),
+        ("extraArgs", each(|_, text| json!(format!("--log-dir={text}"))), "DaemonSet/POD/containers/0/args"),
+        ("extraEnv", each(|_, text| json!({"name": text, "value": text})), "DaemonSet/POD/containers/0/env"),
+        ("extraVolumes", each(|at, text| json!({"name": format!("v{at}"), "hostPath": {"path": text}})), "DaemonSet/POD/volumes"),
+        ("extraVolumeMounts", each(|at, text| json!({"name": format!("v{at}"), "mountPath": format!("/{at}"), "subPath": text})), "DaemonSet/POD/containers/0/volumeMounts"),
+        ("tolerations", each(|_, text| json!({"key": "a", "value": text})), "DaemonSet/POD/tolerations"),
+        ("affinity", json!({"podAffinity": {"x": selector}}), "DaemonSet/POD/affinity"),
+        ("topologySpreadConstraints", json!([{"labelSelector": selector}]), "DaemonSet/POD/topologySpreadConstraints"),
+        ("podSecurityContext", json!({"sysctls": each(|_, text| json!({"name": "a", "value": text}))}), "DaemonSet/POD/securityContext"),
+        ("securityContext", json!({"capabilities": {"add": texts()}}), "DaemonSet/POD/containers/0/securityContext"),
+    ]
+}
+
+#[rustfmt::skip]
+fn server_fields() -> Vec<Field> {
+    vec![
+        ("service", json!({"annotations": annotations()}), "Service/metadata"),
+        ("command", command("/proxy-server"), "Deployment/POD/containers/0/command"),
+        ("extraArgs", each(|_, text| json!(format!("--log-dir={text}"))), "Deployment/POD/containers/0/args"),
+        ("securityContext", json!({"capabilities": {"add": texts()}}), "Deployment/POD/containers/0/securityContext"),
+    ]
+}
+
+/// The fields that take a name, all with the same one, and where it must come out.
+#[rustfmt::skip]
+fn named(word: &str) -> (Value, Vec<Field>) {
+    let agent = json!({
+        "namespace": word, "fullnameOverride": word, "serviceAccount": {"name": word}, "priorityClassName": word,
+        "token": {"audience": word}, "imagePullSecrets": [{"name": word}], "optOutLabel": word, "image": word,
+    });
+    let server = json!({"namespace": word, "secrets": {"tls": word}, "image": word, "count": "Leases"});
+    let places = [
+        "DaemonSet/metadata/name", "DaemonSet/metadata/namespace", "DaemonSet/metadata/labels/towline.dev~1tunnel",
+        "DaemonSet/spec/selector/matchLabels/k8s-app", "DaemonSet/POD/serviceAccountName", "DaemonSet/POD/priorityClassName",
+        "DaemonSet/POD/volumes/0/projected/sources/0/serviceAccountToken/audience", "DaemonSet/POD/imagePullSecrets/0/name",
+        "DaemonSet/POD/containers/0/image", "ServiceAccount/metadata/name", "RoleBinding/subjects/0/namespace",
+        "Service/metadata/namespace", "Service/spec/selector/towline.dev~1tunnel", "Deployment/POD/volumes/0/secret/secretName",
+        "Deployment/POD/containers/0/image",
+    ];
+    (tunnel(word, agent, server), places.map(|place| ("", json!(word), place)).into())
+}
+
+fn tunnel(name: &str, agent: Value, mut server: Value) -> Value {
+    server["placement"] = json!("Deployment");
+    let spec = json!({
+        "kubernetesVersion": "1.34", "endpoint": {"host": "a.example"}, "transport": "TCP",
+        "protocol": "HTTPConnect", "agent": agent, "server": server,
+    });
+    json!({"apiVersion": "towline.dev/v1", "kind": "Tunnel", "metadata": {"name": name}, "spec": spec})
+}
+
+fn section(fields: &[Field]) -> Value {
+    fields.iter().map(|(name, value, _)| (*name, value.clone())).collect()
+}
+
+/// A list may have towline's own items first, and a map its own keys.
+fn holds(found: &Value, given: &Value) -> bool {
+    match (found, given) {
+        (Value::Array(found), Value::Array(given)) => found.ends_with(given),
+        (_, Value::Object(given)) => given.iter().all(|(key, value)| holds(&found[key], value)),
+        _ => found == given,
+    }
+}
+
+/// kubectl says what the YAML means.
+#[track_caller]
+fn assert_unchanged(manifests: &str, fields: &[Field]) {
+    let kubectl = Tool::KUBECTL.cmd().words("patch --local --type=merge -p {} -o json -f -");
+    let read = kubectl.stdin(manifests).ok();
+    let read = serde_json::Deserializer::from_str(&read).into_iter::<Value>();
+    let objects: Vec<Value> = read.map(Result::unwrap).collect();
+    for (_, given, place) in fields {
+        let place = place.replace("POD", "spec/template/spec");
+        let (kind, pointer) = place.split_at(place.find('/').unwrap());
+        let of_kind = objects.iter().filter(|object| object["kind"] == kind);
+        let found: Vec<&Value> = of_kind.filter_map(|object| object.pointer(pointer)).collect();
+        assert!(found.iter().any(|it| holds(it, given)), "{place}\n{given}\n{}", json!(found));
+    }
+}
+
+/// The agents through each Helm and `render`, each with the server from `build`, `render` or `inject`.
+fn outputs(tunnel: &Value, helms: &[Tool]) -> Vec<String> {
+    let (folder, name) = (Folder::new(), tunnel["metadata"]["name"].as_str().unwrap());
+    folder.write("tunnel.yaml", towline_yaml::to_string(tunnel).unwrap());
+    let towline = |words: &str| crate::towline().dir(&folder).words(words);
+    towline("build tunnel.yaml").ok();
+    let built =
+        ["service", "deployment"].map(|file| folder.read(format!("dist/{name}/{file}.yaml")));
+    let by_helm = |helm: &Tool| {
+        let archive = folder.join(format!("dist/konnectivity-{name}-0.1.0.tgz"));
+        format!("{}---\n{}", helm.cmd().arg("template").arg(archive).ok(), built.join("---\n"))
+    };
+    let agents = towline("render tunnel.yaml --part agent").ok();
+    let injected = towline("inject tunnel.yaml").stdin(HOSTED).ok();
+    let own = [towline("render tunnel.yaml").ok(), format!("{agents}---\n{injected}")];
+    helms.iter().map(by_helm).chain(own).collect()
+}
+
+#[test]
+#[ignore = "needs helm, helm3, kubectl"]
+fn free_text_comes_out_of_helm_render_and_inject_unchanged() {
+    let (agent, server) = (agent_fields(), server_fields());
+    let tunnel = tunnel("roma", section(&agent), section(&server));
+    for output in outputs(&tunnel, &[Tool::HELM, Tool::HELM3]) {
+        assert_unchanged(&output, &[&agent[..], &server].concat());
+    }
+}
+
+#[test]
+#[ignore = "needs helm, kubectl"]
+fn a_name_that_reads_as_a_number_or_a_boolean_stays_a_name() {
+    for word in WORDS {
+        let (tunnel, places) = named(word);
+        outputs(&tunnel, &[Tool::HELM]).iter().for_each(|output| assert_unchanged(output, &places));
+    }
+}
+
+#[test]
+fn text_in_a_sidecar_stays_in_renders_comments_and_goes_into_the_pod_unchanged() {
+    let flags = each(|_, text| json!(format!("--log-dir={text}")));
+    let spec = json!({"kubernetesVersion": "1.34", "endpoint": {"host": "a.example"}, "server": {"extraArgs": flags}});
+    let tunnel = json!({"apiVersion": "towline.dev/v1", "kind": "Tunnel", "spec": spec});
+    let tunnel = towline_yaml::to_string(&tunnel).unwrap();
+
+    let rendered = objects(&crate::towline().words("render - --part server").stdin(&*tunnel).ok());
+    assert_eq!(Vec::from_iter(rendered.iter().map(|it| &it["kind"])), ["ConfigMap", "Service"]);
+
+    let injected = crate::towline().arg("inject").stdin(format!("{tunnel}---\n{HOSTED}")).ok();
+    let sidecar = &objects(&injected)[1]["spec"]["template"]["spec"]["containers"][1];
+    assert!(holds(&sidecar["args"], &flags), "{sidecar}");
+    assert_eq!(crate::towline().arg("eject").stdin(injected).ok(), HOSTED);
+}
+
+#[test]
+fn a_shell_gives_each_printed_command_its_paths_and_values_as_they_were_typed() {
+    let (folder, odd) = (Folder::new(), "it's $(echo a) `b` *; #c");
+    let set =
+        "server.placement=StaticPod,agentAuth=MutualTLS,agent.annotations.a=\"$HOME\" \\, 'b'";
+    let (file, pki) = (format!("{odd}.yaml"), format!("{odd} keys"));
+    folder.write(&file, crate::towline().arg("init").ok());
+    let said = |words: [&str; 3]| {
+        let command = crate::towline().dir(&folder).args(words).args([&file, "--set", set]);
+        command.run().exits(0).stderr
+    };
+    let said = said(["build", "-o", odd]) + &said(["pki", "-o", &pki]);
+
+    let programs = ["towline", "helm", "kubectl", "install", "cp", "mkdir"];
+    let stand_ins =
+        programs.map(|name| format!("{name}() {{ printf '%s\\n' \"$@\"; }}\n")).concat();
+    let is_command = |line: &&str| programs.iter().any(|it| line.starts_with(&format!("  {it} ")));
+    let script = said.lines().filter(is_command).fold(stand_ins, |all, line| all + line + "\n");
+    let words = Cmd::new("sh").dir(&folder).stdin(script).ok();
+    for word in [
+        file.clone(),
+        set.to_owned(),
+        odd.to_owned(),
+        format!("{odd}/konnectivity-example-0.1.0.tgz"),
+        format!("{odd}/example/konnectivity-server.yaml"),
+        format!("{pki}/tls"),
+        format!("{pki}/agent-secret.yaml"),
+    ] {
+        assert!(words.lines().any(|line| line == word), "{word} is not among:\n{words}");
+    }
+}
