@@ -16,6 +16,7 @@ mod filters;
 mod functions;
 mod fuzz;
 mod inspect;
+mod killed;
 mod lab;
 mod limits;
 mod ordinary;

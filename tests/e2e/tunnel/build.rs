@@ -1,7 +1,7 @@
 //! What `build` leaves on the disk, and what it says.
 
 use serde_json::Value;
-use towline_testkit::{Folder, Registry};
+use towline_testkit::Folder;
 
 use super::{EXAMPLES, build_in, example, objects, random};
 use crate::towline;
@@ -63,20 +63,6 @@ fn the_bytes_depend_on_source_date_epoch_and_on_nothing_else_around() {
 }
 
 #[test]
-fn one_bad_tunnel_of_a_fleet_is_named_and_earlier_output_stays() {
-    let folder = Folder::new();
-    build_in(&folder).arg("-").stdin(random::file(0..4)).ok();
-    let before = folder.snapshot();
-
-    let mut bad = random::tunnel(99);
-    bad["spec"]["keepalive"] = "1s".into();
-    let fleet = format!("{}---\n{}", random::file(0..8), towline_yaml::to_string(&bad).unwrap());
-    let error = build_in(&folder).words("- --version 2.0.0").stdin(fleet).refused();
-    assert!(error.contains("in the Tunnel t99"), "{error}");
-    assert!(folder.snapshot() == before);
-}
-
-#[test]
 fn an_output_that_cannot_be_written_leaves_nothing_behind() {
     let folder = Folder::new();
     folder.write("dist/roma", "a file where the server's folder should be");
@@ -84,16 +70,6 @@ fn an_output_that_cannot_be_written_leaves_nothing_behind() {
     let error = build_in(&folder).args(["kubeadm", "hosted"].map(example)).refused();
     assert!(error.contains("dist/roma"), "{error}");
     assert_eq!(folder.snapshot().keys().collect::<Vec<_>>(), before.keys().collect::<Vec<_>>());
-}
-
-#[test]
-fn a_tunnel_in_a_fleet_gets_the_digest_that_it_gets_alone() {
-    let (folder, fleet) = (Folder::new(), random::file(0..12));
-    let report = build_in(&folder).words("- --format json").stdin(fleet.clone()).ok();
-    let seventh = &serde_json::from_str::<Value>(&report).unwrap()["tunnels"][7];
-    assert_eq!(seventh["archive"], "dist/konnectivity-t7-0.1.0.tgz");
-    let alone = build_in(&Folder::new()).words("- --name t7").stdin(fleet).ok();
-    assert_eq!(alone, format!("konnectivity-t7:0.1.0 {}\n", seventh["digest"].as_str().unwrap()));
 }
 
 #[test]
@@ -114,30 +90,4 @@ fn render_prints_only_objects_and_shows_the_rest_as_comments() {
 
     let agent = towline().arg("render").arg(example("hosted")).words("--part agent").ok();
     assert_eq!(towline().arg("render").arg(example("hosted")).ok(), agent + &server);
-}
-
-#[test]
-#[ignore = "needs registry"]
-fn pushing_a_fleet_again_uploads_only_what_changed() {
-    let (folder, registry) = (Folder::new(), Registry::start());
-    let push = |fleet: String, more: &str| {
-        let flags = format!("- --format json --plain-http --push {} {more}", registry.url("fleet"));
-        build_in(&folder).words(&flags).stdin(fleet)
-    };
-    let uploaded = |report: String| {
-        let report: Value = serde_json::from_str(&report).unwrap();
-        report["tunnels"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|one| one["uploaded"] == true)
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(uploaded(push(random::file(0..2), "").ok()), [true, true]);
-
-    let mut changed = random::tunnel(1);
-    changed["spec"]["keepalive"] = "59s".into();
-    let fleet = towline_yaml::to_stream(&[random::tunnel(0), changed]).unwrap();
-    assert!(push(fleet.clone(), "").refused().contains("--force"));
-    assert_eq!(uploaded(push(fleet, "--force").ok()), [false, true]);
 }

@@ -2,6 +2,7 @@
 
 mod build;
 mod chart;
+mod fleet;
 mod input;
 mod install;
 pub(crate) mod random;
