@@ -4,6 +4,7 @@ mod errors;
 mod flags;
 mod objects;
 mod package;
+mod saved;
 mod subcharts;
 mod yaml;
 

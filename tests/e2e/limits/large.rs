@@ -37,6 +37,16 @@ fn a_format_of_many_open_indexes_is_printed() {
 }
 
 #[test]
+fn one_line_of_many_json_objects_is_edited() {
+    let folder = Folder::new();
+    let padding = "x".repeat(2000);
+    let spec = r#""spec":{"containers":[{"name":"a","image":"a:1"}]}"#;
+    folder.write("m.json", each(4000, |n| format!(r#"{{"apiVersion":"v1","kind":"Pod","metadata":{{"name":"p{n}","uid":"{padding}"}},{spec}}}"#)));
+    let edited = capped(&folder, "relocate oci://mirror.example.com/m m.json").ok();
+    assert_eq!(edited.matches("mirror.example.com").count(), 4000);
+}
+
+#[test]
 fn a_message_about_a_long_name_or_line_is_quick_and_short() {
     let (long, alike) = ("a".repeat(1_000_000), "b".repeat(1_000_000));
     for source in [

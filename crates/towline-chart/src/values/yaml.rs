@@ -13,11 +13,7 @@ pub(super) fn read_values(
     tally: &mut Tally,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Map> {
-    // Helm ends the last line itself, which a block scalar there shows.
-    if !source.text().ends_with('\n') {
-        let ended = Source::new(source.name(), format!("{}\n", source.text()));
-        return read_values(&ended, tally, warnings);
-    }
+    let source = &as_helm_ends_lines(source);
     let mut values = Map::new();
     for span in split(source)? {
         let (document, stray) = first_document(source, span.clone(), ValueBuilder, tally)?;
@@ -28,12 +24,26 @@ pub(super) fn read_values(
             _ => return Err(not_a_map(source, span)),
         }
         warnings.extend(stray.map(|stray| {
+            let help = match stray.text().starts_with('{') {
+                true => "put a `---` line between two JSON objects",
+                false => "no line may be indented less than the first",
+            };
             Diagnostic::warning("Helm ignores the values from here on")
                 .at(&stray, "")
-                .with_help("no line may be indented less than the first")
+                .with_help(help)
         }));
     }
     Ok(values)
+}
+
+/// Helm ends the last line, and takes one CR off each. Only a text of several lines can show that.
+fn as_helm_ends_lines(source: &Source) -> Source {
+    let text = source.text();
+    if text.ends_with('\n') && memchr::memmem::find(text.as_bytes(), b"\r\r\n").is_none() {
+        return source.clone();
+    }
+    let last = if text.ends_with('\n') { "" } else { "\n" };
+    Source::new(source.name(), text.replace("\r\n", "\n") + last)
 }
 
 /// Helm cuts a values file at each line that starts with `---`, before any YAML parser sees it.
@@ -42,6 +52,11 @@ fn split(source: &Source) -> Result<Vec<Range<usize>>> {
     let later = memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + 1);
     let (mut spans, mut start) = (Vec::new(), 0);
     for at in text.starts_with("---").then_some(0).into_iter().chain(later) {
+        if let Some(directive) = ["%YAML ", "%TAG "].into_iter().find(|it| text.starts_with(it)) {
+            return Err(Diagnostic::error("Helm takes no directive in a values file")
+                .at(&source.place(0..directive.len() - 1), "")
+                .with_help("remove this line"));
+        }
         let line = text[at..].split_inclusive('\n').next().unwrap_or_default();
         let rest = line.strip_prefix("---").unwrap_or_default().trim();
         if !rest.is_empty() && !rest.starts_with('#') {
@@ -57,8 +72,11 @@ fn split(source: &Source) -> Result<Vec<Range<usize>>> {
 }
 
 fn not_a_map(source: &Source, span: Range<usize>) -> Diagnostic {
-    let error = Diagnostic::error("values must be a map")
-        .with_help("write `key: value` lines, with a space after each colon");
+    let help = match source.text()[span.clone()].trim_start().starts_with("<<<<<<< ") {
+        true => "resolve the merge conflict",
+        false => "write `key: value` lines, with a space after each colon",
+    };
+    let error = Diagnostic::error("values must be a map").with_help(help);
     match Node::first(source, span, &mut Tally::default()) {
         Ok(Some(document)) => error.at(&document.place, ""),
         _ => error,

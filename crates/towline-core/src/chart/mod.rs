@@ -3,11 +3,11 @@
 mod flags;
 mod load;
 mod package;
-mod secrets;
 mod template;
+mod warnings;
 
 pub use flags::{ReleaseArgs, ValueArgs};
 pub use load::load;
 pub use package::PackageArgs;
-pub use secrets::packaging_warnings;
 pub use template::TemplateArgs;
+pub use warnings::packaging_warnings;

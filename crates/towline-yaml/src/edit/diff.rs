@@ -15,13 +15,18 @@ pub(super) struct Editor<'a> {
 }
 
 impl<'a> Editor<'a> {
-    pub(super) fn document(document: &'a Node, intended: &Value, care: Care) -> Vec<Splice> {
+    pub(super) fn document(
+        document: &'a Node,
+        intended: &Value,
+        care: Care,
+        line_end: &'static str,
+    ) -> Vec<Splice> {
         let old = document.to_json();
         if old == *intended {
             return Vec::new();
         }
         let root = Member::document(document);
-        let render = Renderer { habits: Habits::of(document), care };
+        let render = Renderer { habits: Habits::of(document, line_end), care };
         let mut editor = Self { text: root.text(), render, splices: Vec::new() };
         editor.change(&root, &root, &old, intended);
         editor.splices

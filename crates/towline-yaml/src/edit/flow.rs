@@ -70,10 +70,10 @@ impl Editor<'_> {
 
     /// A comment at the end of the line stays with the member that it is about.
     fn insert_after(&mut self, end: usize, separator: &str, new: &str) {
-        let line = line_end(self.text, end);
+        let line = if spans_lines(separator) { line_end(self.text, end) } else { end };
         let rest = self.text[end..line].trim_start();
         let comma = if rest.starts_with(',') { "," } else { "" };
-        if spans_lines(separator) && rest[comma.len()..].trim_start().starts_with('#') {
+        if rest[comma.len()..].trim_start().starts_with('#') {
             self.splices.extend(comma.is_empty().then(|| insertion(end, ",".to_owned())));
             self.splices.push(insertion(line, format!("{separator}{new}{comma}")));
         } else {

@@ -1,6 +1,6 @@
 //! How a document is written, so that new text looks like the old.
 
-use super::layout::{Member, column, indentation, skip_trivia, spans_lines, starts_line};
+use super::layout::{Member, column, indentation, line_end, skip_trivia, spans_lines, starts_line};
 use crate::{Node, Style};
 
 #[derive(Clone)]
@@ -36,14 +36,17 @@ impl<'a> Habits<'a> {
         space: " ",
     };
 
-    pub(super) fn of(document: &'a Node) -> Self {
-        let root = Member::document(document);
-        let text = root.text();
-        let line_end = match text.find(['\r', '\n']).map(|at| &text[at..]) {
-            Some(rest) if rest.starts_with("\r\n") => "\r\n",
-            Some(rest) if rest.starts_with('\r') => "\r",
+    /// The first that a text has. It is looked for only once, as a file may be one line of many documents.
+    pub(super) fn line_end_of(text: &str) -> &'static str {
+        match &text.as_bytes()[line_end(text, 0)..] {
+            [b'\r', b'\n', ..] => "\r\n",
+            [b'\r', ..] => "\r",
             _ => "\n",
-        };
+        }
+    }
+
+    pub(super) fn of(document: &'a Node, line_end: &'static str) -> Self {
+        let root = Member::document(document);
         let habits = Self { line_end, ..Self::KUBECTL };
         if root.style() == Some(Style::Flow) {
             habits.of_flow(&root)

@@ -116,12 +116,12 @@ pub(super) fn token_end(text: &str, at: usize) -> usize {
 }
 
 pub(super) fn line_start(text: &str, at: usize) -> usize {
-    text[..at].rfind(LINE_ENDS).map_or(0, |end| end + 1)
+    memchr::memrchr2(b'\r', b'\n', &text.as_bytes()[..at]).map_or(0, |end| end + 1)
 }
 
 /// Before the line's CR or LF.
 pub(super) fn line_end(text: &str, at: usize) -> usize {
-    text[at..].find(LINE_ENDS).map_or(text.len(), |length| at + length)
+    memchr::memchr2(b'\r', b'\n', &text.as_bytes()[at..]).map_or(text.len(), |length| at + length)
 }
 
 /// The lines of `range`, with the line end before them: without it, a missing final newline stays missing.
@@ -147,5 +147,5 @@ pub(super) fn starts_line(text: &str, at: usize) -> bool {
 }
 
 pub(super) fn spans_lines(text: &str) -> bool {
-    text.contains(LINE_ENDS)
+    line_end(text, 0) < text.len()
 }

@@ -19,7 +19,7 @@ pub(super) fn splices(
     care: Care,
 ) -> Vec<Splice> {
     let mut splices = Vec::new();
-    let mut removed_to = 0;
+    let (mut removed_to, line_end) = (0, Habits::line_end_of(text));
     for (index, (document, value)) in documents.iter().zip(intended).enumerate() {
         if value.is_null() {
             let before = documents[..index].last().map_or(0, |node| Member::document(node).end);
@@ -27,12 +27,18 @@ pub(super) fn splices(
             removed_to = range.end;
             splices.push(Splice(range, String::new()));
         } else {
-            splices.extend(Editor::document(document, value, care));
+            splices.extend(Editor::document(document, value, care, line_end));
         }
     }
-    let added = intended.iter().skip(documents.len()).filter(|value| !value.is_null());
-    splices
-        .extend(added.map(|value| insertion(text.len(), appended(text, documents, value, care))));
+    let mut added =
+        intended.iter().skip(documents.len()).filter(|value| !value.is_null()).peekable();
+    if added.peek().is_some() {
+        let habits = documents.first().map_or(Habits::KUBECTL, |first| Habits::of(first, line_end));
+        splices.push(insertion(
+            text.len(),
+            appended(text, documents.first(), added.copied(), &Renderer { habits, care }),
+        ));
+    }
     splices
 }
 
@@ -59,26 +65,30 @@ fn extent(document: &Member<'_>, previous_end: usize, removed_to: usize) -> Rang
     lines.start.max(removed_to)..text.len() - rest.len()
 }
 
-/// A further document in the style of the first. The file ends as it did, with or without a line end.
-fn appended(text: &str, documents: &[Node], value: &Value, care: Care) -> String {
-    let habits = documents.first().map_or(Habits::KUBECTL, Habits::of);
-    let line_end = habits.line_end;
+/// Further documents in the style of the first. The file ends as it did, with or without a line end.
+fn appended<'v>(
+    text: &str,
+    first: Option<&Node>,
+    values: impl Iterator<Item = &'v Value>,
+    render: &Renderer<'_>,
+) -> String {
+    let Habits { line_end, quotes_keys, is_flow, .. } = render.habits;
     // kubectl reads a file that starts as JSON as a series of JSON values, in which `---` has no place.
-    let is_json = habits.quotes_keys && is_json(text);
-    let render = Renderer { habits, care };
-    let document = match documents.first().filter(|_| render.habits.is_flow) {
-        Some(first) => render.flow_value(
-            value,
-            spans_lines(first.place.text()).then_some(""),
-            render.flow_quotes(),
-        ),
-        None => render.block_members(value).join(line_end),
+    let marker =
+        if quotes_keys && is_json(text) { String::new() } else { format!("---{line_end}") };
+    let indent = first.filter(|first| spans_lines(first.place.text())).map(|_| "");
+    let last = ["\r\n", "\n", "\r"].into_iter().find(|last| text.ends_with(last));
+    let written = |value| {
+        let document = match is_flow {
+            true => render.flow_value(value, indent, render.flow_quotes()),
+            false => render.block_members(value).join(line_end),
+        };
+        match last {
+            Some(last) => format!("{marker}{document}{last}"),
+            None => format!("{line_end}{marker}{document}"),
+        }
     };
-    let marker = if is_json { String::new() } else { format!("---{line_end}") };
-    match ["\r\n", "\n", "\r"].into_iter().find(|last| text.ends_with(last)) {
-        Some(last) => format!("{marker}{document}{last}"),
-        None => format!("{line_end}{marker}{document}"),
-    }
+    values.map(written).collect()
 }
 
 pub(super) fn is_json(text: &str) -> bool {

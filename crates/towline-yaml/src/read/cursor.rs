@@ -214,6 +214,17 @@ impl<'a> Cursor<'a> {
             "indent with spaces: YAML allows no tabs there"
         } else if line.starts_with("```") {
             "remove the fence, which was copied from Markdown"
+        } else if [before, line]
+            .iter()
+            .any(|line| line.starts_with("<<<<<<< ") || *line == "=======")
+        {
+            "resolve the merge conflict"
+        } else if matches!(self.byte(at), b'@' | b'`' | b'%') && at > self.line_start {
+            "put a text that starts with `@`, `%` or a backquote in quotes"
+        } else if self.byte(at) == b':'
+            && self.source.text()[self.line_start.min(at)..at].contains(": ")
+        {
+            "put a text that holds `: ` in quotes, and each key on a line of its own"
         } else if line.contains('\u{a0}') || before.contains('\u{a0}') {
             "this line or the one before holds a no-break space (U+00A0); use plain spaces"
         } else {

@@ -87,9 +87,14 @@ impl<'a, B: Builder> Documents<'a, B> {
         cursor.skip_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-');
         if cursor.at == start || !cursor.is_gap(cursor.at) && !b"?:,]}%@`".contains(&cursor.peek())
         {
+            let help = if cursor.at == start {
+                "put a text that starts with `*` or `&` in quotes"
+            } else {
+                "an anchor's name has only letters, digits, `-` and `_`; put a text like this in quotes"
+            };
             return Err(cursor
                 .syntax_error_at(start - 1, "did not find expected alphabetic or numeric character")
-                .with_help("put a text that starts with `*` or `&` in quotes"));
+                .with_help(help));
         }
         Ok(&cursor.text[start..cursor.at])
     }

@@ -16,6 +16,8 @@ const MAY_END_PLAIN: [bool; 256] = {
     table
 };
 
+const BACKSLASH: &str = "write `\\\\` for a backslash, or use single quotes";
+
 impl<'a> Cursor<'a> {
     pub(super) fn is_at_plain(&self) -> bool {
         match self.peek() {
@@ -163,10 +165,15 @@ impl<'a> Cursor<'a> {
                 None => self.code_point(4)?,
             },
             b'U' => self.code_point(8)?,
-            _ => {
+            other => {
+                let help = if other == b'/' {
+                    "write `/` without a backslash: Helm does not take `\\/`, even in JSON"
+                } else {
+                    BACKSLASH
+                };
                 return Err(self
                     .syntax_error_at(self.at - 1, "found unknown escape character")
-                    .with_help("write `\\\\` for a backslash, or use single quotes"));
+                    .with_help(help));
             }
         });
         self.at += 1;
@@ -183,10 +190,13 @@ impl<'a> Cursor<'a> {
     fn code_point(&mut self, digits: usize) -> Result<char> {
         let hex = self.text.get(self.at + 1..=self.at + digits).filter(|hex| !hex.starts_with('+'));
         let code = hex.and_then(|hex| u32::from_str_radix(hex, 16).ok());
-        let code =
-            code.ok_or_else(|| self.syntax_error("did not find expected hexdecimal number"))?;
-        let c = char::from_u32(code)
-            .ok_or_else(|| self.syntax_error("found invalid Unicode character escape code"))?;
+        let code = code.ok_or_else(|| {
+            self.syntax_error("did not find expected hexdecimal number").with_help(BACKSLASH)
+        })?;
+        let c = char::from_u32(code).ok_or_else(|| {
+            self.syntax_error("found invalid Unicode character escape code")
+                .with_help("write the character itself; Helm takes no surrogate pair, even in JSON")
+        })?;
         self.at += digits;
         Ok(c)
     }

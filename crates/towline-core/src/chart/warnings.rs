@@ -1,4 +1,4 @@
-//! What should not be published with a chart, and which Helm packages without a word.
+//! What should not be published with a chart.
 
 use memchr::memmem;
 use towline_chart::Chart;
@@ -7,7 +7,7 @@ use towline_diagnostic::{Diagnostic, Result};
 /// A run of base64 this long is a key's body, not a placeholder.
 const KEY_LINE: usize = 48;
 
-/// Warnings about secrets and leftovers among the files that a chart's archive would hold.
+/// Warnings about secrets, leftovers and unreadable files among the files that a chart's archive would hold.
 pub fn packaging_warnings(chart: &Chart) -> Result<Vec<Diagnostic>> {
     let mut warnings = Vec::new();
     for (path, bytes) in chart.entries()? {
@@ -31,6 +31,12 @@ fn warning(chart: &Chart, path: &str, bytes: &[u8]) -> Option<Diagnostic> {
         ignore(&format!("{path}, which often holds passwords"), name)
     } else if name == path && name.ends_with(".tgz") && name.starts_with(&chart.metadata().name) {
         ignore(&format!("{path}, an earlier archive of this chart"), "/*.tgz")
+    } else if is_read_by_helm(path, name)
+        && matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0, ..])
+    {
+        let warning =
+            Diagnostic::warning(format!("Helm will refuse or misread {path}, which is UTF-16"));
+        Some(warning.with_help("save it as UTF-8"))
     } else if name.ends_with(".p12") || name.ends_with(".pfx") || holds_private_key(bytes) {
         let warning = Diagnostic::warning(format!("the archive holds a private key, in {path}"));
         Some(warning.with_help(
@@ -39,6 +45,11 @@ fn warning(chart: &Chart, path: &str, bytes: &[u8]) -> Option<Diagnostic> {
     } else {
         None
     }
+}
+
+fn is_read_by_helm(path: &str, name: &str) -> bool {
+    matches!(name, "values.yaml" | "values.schema.json")
+        || path.split('/').any(|part| part == "templates")
 }
 
 fn is_environment_file(name: &str) -> bool {

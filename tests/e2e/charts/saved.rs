@@ -1,0 +1,79 @@
+//! Values files as editors, shells and other programs save them.
+
+use towline_testkit::Folder;
+
+use super::{assert_refused, assert_same, chart};
+use crate::towline;
+
+const VALUES: &str = "a:\n  b: é 1\n  l:\n  - x\nt: |\n  one\n  two\n";
+
+fn printing_values() -> Folder {
+    chart(&[("templates/a.yaml", "# {{ toJson .Values }}")])
+}
+
+fn utf_16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_saved_file_gives_the_values_of_the_clean_one() {
+    let folder = printing_values();
+    folder.write("v.yaml", VALUES);
+    let clean = assert_same(&folder, &["-f", "v.yaml"]);
+    for text in [
+        format!("\u{feff}---\n{VALUES}"),
+        VALUES.replace('\n', "\r\n"),
+        VALUES.replace('\n', "\r\r\n"),
+        VALUES.replace('\n', "\r"),
+        VALUES.replace("b: ", "b:\t").trim_end().to_owned(),
+        VALUES.replace("  b: é 1", "  <<: &a {b: &b é 1}\n  b: *b"),
+        "\u{feff}{\r\n\t\"a\": {\"b\": \"\\u00e9 1\", \"l\": [\"x\"]},\r\n\t\"t\": \"one\\ntwo\\n\"\r\n}".into(),
+    ] {
+        folder.write("v.yaml", &text);
+        assert_eq!(assert_same(&folder, &["-f", "v.yaml"]), clean, "{text:?}");
+    }
+    folder.write("v.yaml", utf_16(VALUES));
+    assert_eq!(towline().dir(&folder).words("template . -f v.yaml").ok(), clean);
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn what_helm_refuses_is_refused_with_its_cause() {
+    let folder = printing_values();
+    for (bytes, said) in [
+        (&b"a: caf\xe9\n"[..], "save the file as UTF-8"),
+        (b"a:\n\tb: 1\n", "no tabs"),
+        (br#"{"a": "x\/y"}"#, "`/` without a backslash"),
+        (br#"{"a": "\ud83d\ude00"}"#, "write the character itself"),
+        (br#"a: "C:\Users""#, "for a backslash"),
+        (b"a: &x.y 1\n", "an anchor's name"),
+        (b"a: &x 1\n---\nb: *x\n", "in the same document"),
+        (b"a: @x\n", "in quotes"),
+        (b"a: note: x\n", "holds `: ` in quotes"),
+        (b"%YAML 1.2\n---\na: 1\n", "no directive"),
+        (b"<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> b\n", "merge conflict"),
+        (b"k: 1\n<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> b\n", "merge conflict"),
+    ] {
+        folder.write("v.yaml", bytes);
+        let message = assert_refused(&folder, &["-f", "v.yaml"]);
+        assert!(message.contains(said) && message.contains("v.yaml:"), "{message}");
+    }
+}
+
+#[test]
+fn what_helm_misreads_without_a_word_gets_a_warning() {
+    let folder = printing_values();
+    for (text, said) in [
+        ("a:\n\u{a0}\u{a0}b: 1\n", "no-break space"),
+        ("tag: “1.2”\n", "typographic quote"),
+        ("{\"a\": 1}\n{\"b\": 2}\n", "`---` line between"),
+    ] {
+        folder.write("v.yaml", text);
+        let run = towline().dir(&folder).words("template . -f v.yaml").run().exits(0);
+        assert!(run.stderr.contains(said), "{}", run.stderr);
+    }
+    folder.write("values.yaml", utf_16(VALUES));
+    let run = towline().dir(&folder).words("package .").run().exits(0);
+    assert!(run.stderr.contains("values.yaml, which is UTF-16"), "{}", run.stderr);
+}
