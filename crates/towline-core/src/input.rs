@@ -52,7 +52,7 @@ pub(crate) fn read_whole(host: &dyn Host, path: &Path) -> Result<Manifests> {
 }
 
 /// The files that paths stand for: a folder for the YAML and JSON files below it, and no path for standard input.
-pub fn manifest_files(host: &dyn Host, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+pub(crate) fn manifest_files(host: &dyn Host, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     files(host, paths, &|path| {
         path.extension().is_some_and(|found| {
             MANIFEST_EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known))
@@ -60,7 +60,7 @@ pub fn manifest_files(host: &dyn Host, paths: &[PathBuf]) -> Result<Vec<PathBuf>
     })
 }
 
-/// As [`manifest_files`], with the caller's choice among a folder's files. Hidden entries are passed over.
+/// As `manifest_files`, with the caller's choice among a folder's files. Hidden entries are passed over.
 pub fn files(
     host: &dyn Host,
     paths: &[PathBuf],

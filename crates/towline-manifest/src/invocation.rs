@@ -2,20 +2,24 @@
 
 use std::ops::Range;
 
+use towline_diagnostic::Place;
+
 use crate::words::embedded;
 use crate::{Container, Embedding, Flag, Word, flags, shell};
 
 /// Programs, and words of the shell, that run a later word of their command line.
-const WRAPPERS: [&str; 26] = [
+const WRAPPERS: [&str; 33] = [
     "!",
     "catatonit",
     "chroot",
     "chrt",
     "do",
     "dumb-init",
+    "elif",
     "else",
     "env",
     "exec",
+    "flock",
     "go-runner",
     "gosu",
     "hyperkube",
@@ -26,12 +30,17 @@ const WRAPPERS: [&str; 26] = [
     "nohup",
     "nsenter",
     "setpriv",
+    "setsid",
+    "stdbuf",
     "su-exec",
     "taskset",
     "then",
+    "timeout",
     "tini",
     "tini-static",
+    "until",
     "watch-termination",
+    "while",
     "{",
 ];
 const SHELLS: [&str; 5] = ["ash", "bash", "dash", "sh", "zsh"];
@@ -53,6 +62,8 @@ pub struct Invocation {
     pub arguments: Vec<Word>,
     /// In the order written, with repeats.
     pub flags: Vec<Flag>,
+    /// Another place where its script starts the program, such as the other branch of an `if`.
+    pub other_start: Option<Place>,
 }
 
 impl Invocation {
@@ -81,11 +92,14 @@ impl Container<'_> {
                 && self.image().is_some_and(|image| program.images.contains(&image.name()))
                 && words.first().is_none_or(|word| word.text.starts_with(['-', '$']))
         };
-        let found = behind_wrapper(&words, program)
+        let only = |words| (words, None);
+        let found = (behind_wrapper(&words, program).map(only))
             .or_else(|| in_script(&words, program))
-            .or_else(|| in_json(&words, program));
+            .or_else(|| in_json(&words, program).map(only));
         match found {
-            Some(mut words) => Some(self.invocation_of(Some(words.remove(0)), words)),
+            Some((mut words, other_start)) => {
+                Some(Invocation { other_start, ..self.invocation_of(Some(words.remove(0)), words) })
+            }
             None if is_entry_point() => Some(self.invocation_of(None, words)),
             None => None,
         }
@@ -100,7 +114,7 @@ impl Container<'_> {
 
     fn invocation_of(self, program: Option<Word>, mut arguments: Vec<Word>) -> Invocation {
         self.expand(&mut arguments);
-        Invocation { program, flags: flags::parse(&arguments), arguments }
+        Invocation { program, flags: flags::parse(&arguments), arguments, other_start: None }
     }
 }
 
@@ -118,7 +132,8 @@ fn behind_wrapper(words: &[Word], program: &Program) -> Option<Vec<Word>> {
         if word.text.starts_with('-') || !program.names.contains(&file_name(word)) {
             return false;
         }
-        let has_flags = words.get(at + 1).is_some_and(|next| next.text.starts_with('-'));
+        let has_flags =
+            words.get(at + 1).is_some_and(|next| next.text.starts_with('-') && next.text != "--");
         // After an unknown program, `kube-apiserver` may as well be the name of a pod or the value of a flag.
         let is_clearly_run =
             |before: &str| before == "--" || word.text.starts_with('/') && !before.starts_with('-');
@@ -129,24 +144,36 @@ fn behind_wrapper(words: &[Word], program: &Program) -> Option<Vec<Word>> {
     (first..words.len()).find(starts_program).map(|at| words[at..].to_vec())
 }
 
-fn in_script(words: &[Word], program: &Program) -> Option<Vec<Word>> {
+/// Also gives [`Invocation::other_start`].
+fn in_script(words: &[Word], program: &Program) -> Option<(Vec<Word>, Option<Place>)> {
     let shell = words.iter().position(|word| SHELLS.contains(&file_name(word)))?;
     let takes_script = |word: &Word| {
         word.text.starts_with('-') && !word.text.starts_with("--") && word.text.contains('c')
     };
     let mut rest = words[shell..].iter().skip_while(|word| !takes_script(word));
-    let script = rest.find(|word| !word.text.starts_with('-'))?;
+    // The name after `-o`, as in `-o pipefail`, is no script.
+    let mut names_option = false;
+    let script = rest.find(|word| {
+        let is_flag = word.text.starts_with('-');
+        !std::mem::replace(&mut names_option, is_flag && word.text.ends_with('o')) && !is_flag
+    })?;
     let commands = shell::commands(&script.text);
     let mut words_of_script = embedded(script, Embedding::Shell, commands.concat()).into_iter();
     let runs = commands.iter().filter_map(|command| {
         behind_wrapper(&words_of_script.by_ref().take(command.len()).collect::<Vec<_>>(), program)
     });
     // A script may well ask the program for its version first.
-    let mut found = runs.max_by_key(Vec::len)?;
+    let serves =
+        |run: &[Word]| !run.iter().any(|word| matches!(&*word.text, "--version" | "--help"));
+    let mut runs: Vec<Vec<Word>> = runs.collect();
+    let main = (0..runs.len()).max_by_key(|at| (serves(&runs[*at]), runs[*at].len()))?;
+    let mut found = runs.remove(main);
+    let other =
+        runs.iter().find(|run| run.len() > 1 && serves(run)).map(|run| run[0].place.clone());
     if let Some(at) = found.iter().position(|word| matches!(&*word.text, "$@" | "${@}")) {
         found.splice(at..=at, rest.skip(1).cloned());
     }
-    Some(found)
+    Some((found, other))
 }
 
 /// Kubermatic's http-prober waits for etcd, and then runs `-command '{"command": "...", "args": [...]}'`.
@@ -197,6 +224,9 @@ mod tests {
             "{image: 'r/kube-apiserver-arm64:v1', args: [-port=1]}",
             "{command: [/go-runner], args: [--log-file=/log/kube-apiserver, --also-stdout, /kube-apiserver, --port=1]}",
             "command: [hyperkube, kube-apiserver, --port=1]",
+            "command: [flock, --timeout=30, /var/lock/api, kube-apiserver, --port=1]",
+            "command: [bash, -c, -o, pipefail, 'kube-apiserver --port=1 | tee log']",
+            r#"command: [sh, -c, "cat >a <<-'END' 2>&-\nit's\nkube-apiserver --port 2 -v 2\n\tEND\nkube-apiserver --port=1"]"#,
             "command: [/unknown, -x, --, kube-apiserver, --port=1]",
             "command: [/bin/sh, -ec, 'kube-apiserver --version; A=b exec kube-apiserver --port \"1\" 2>&1']",
             "command: [bash, -c, 'exec kube-apiserver \"$@\"', --, --port=1]",
@@ -204,7 +234,11 @@ mod tests {
             "{command: [kube-apiserver, --port=$(B)], env: [{name: A, value: '1'}, {name: B, value: $(A)}]}",
         ] {
             let found = invocation(container).expect(container);
-            assert_eq!(found.value("port"), Some("1"), "{container}");
+            assert_eq!(
+                (found.value("port"), &found.other_start),
+                (Some("1"), &None),
+                "{container}"
+            );
             assert!(found.flag("port").unwrap().value_place().text().len() < 12, "{container}");
         }
     }
@@ -213,6 +247,7 @@ mod tests {
     fn naming_the_program_is_not_running_it() {
         for container in [
             "command: [kubectl, logs, kube-apiserver, -f]",
+            "command: [dlv, exec, /kube-apiserver, --, --port=1]",
             "command: [wait, --for, kube-apiserver, --timeout=1]",
             "command: [sh, -c, 'cp /bin/kube-apiserver /out; echo kube-apiserver --help']",
             "{name: kube-apiserver, image: kube-apiserver, command: [sleep]}",

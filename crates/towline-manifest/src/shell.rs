@@ -15,22 +15,31 @@ pub fn shell_word(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-/// The simple commands of a script: each word without its quotes, and its bytes. Redirections are left out.
+/// The simple commands of a script: each word without its quotes, and its bytes. Redirections and
+/// here-documents are left out.
 pub(crate) fn commands(script: &str) -> Vec<Vec<(String, Range<usize>)>> {
     let (mut commands, mut command) = (Vec::new(), Vec::new());
     let mut chars = script.char_indices().peekable();
-    let mut is_redirected = false;
+    let (mut redirection, mut delimiters) = (None, Vec::new());
     while let Some(&(start, first)) = chars.peek() {
         match first {
             '#' => while chars.next_if(|(_, c)| *c != '\n').is_some() {},
             '\\' if script[start..].starts_with("\\\n") => drop(chars.nth(1)),
             '<' | '>' => {
-                is_redirected = true;
-                while chars.next_if(|(_, c)| "<>&".contains(*c)).is_some() {}
+                while chars.next_if(|(_, c)| "<>&-".contains(*c)).is_some() {}
+                let operator = &script[start..chars.peek().map_or(script.len(), |(at, _)| *at)];
+                // `>&-` closes a descriptor, and names no file.
+                redirection = Some(operator).filter(|it| !it.ends_with("&-"));
             }
             '\n' | ';' | '&' | '|' | '(' | ')' => {
                 chars.next();
                 commands.push(std::mem::take(&mut command));
+                if first == '\n' {
+                    let end = delimiters
+                        .drain(..)
+                        .fold(start + 1, |from, it: String| after_here_document(script, from, &it));
+                    while chars.next_if(|(at, _)| *at < end).is_some() {}
+                }
             }
             ' ' | '\t' | '\r' => drop(chars.next()),
             _ => {
@@ -38,8 +47,10 @@ pub(crate) fn commands(script: &str) -> Vec<Vec<(String, Range<usize>)>> {
                 let end = chars.peek().map_or(script.len(), |(at, _)| *at);
                 let is_descriptor =
                     script[end..].starts_with(['<', '>']) && text.parse::<u8>().is_ok();
-                if !std::mem::take(&mut is_redirected) && !is_descriptor {
-                    command.push((text, start..end));
+                match redirection.take() {
+                    Some("<<" | "<<-") => delimiters.push(text),
+                    None if !is_descriptor => command.push((text, start..end)),
+                    _ => {}
                 }
             }
         }
@@ -47,6 +58,16 @@ pub(crate) fn commands(script: &str) -> Vec<Vec<(String, Range<usize>)>> {
     commands.push(command);
     commands.retain(|command| !command.is_empty());
     commands
+}
+
+/// Where the script goes on. Without a line that ends it, the `<<` was something else, such as a shift.
+fn after_here_document(script: &str, from: usize, delimiter: &str) -> usize {
+    let mut end = from;
+    let is_found = script[from..].split_inclusive('\n').any(|line| {
+        end += line.len();
+        line.trim() == delimiter
+    });
+    if is_found { end } else { from }
 }
 
 fn word(script: &str, chars: &mut Chars<'_>) -> String {

@@ -180,6 +180,17 @@ fn what_cannot_work_is_refused_with_its_reason() {
             HOSTED.replacen("name: routes", "name: other", 1),
             "egress.yaml of the ConfigMap routes",
         ),
+        (
+            "",
+            HOSTED
+                .replace("[kube-apiserver]", "[sh, -c, 'kube-apiserver -a || kube-apiserver -b']"),
+            "more than one place",
+        ),
+        (
+            "",
+            NODE_AGENT.replace("name: probe", "command: ['kube-apiserver --etcd-servers=x']"),
+            "a word of its own",
+        ),
         ("", "kind: Shoot".to_owned(), "starts the API server itself"),
         ("", "kind: ClusterConfiguration".to_owned(), "kubeadm-cluster-configuration.yaml"),
         ("", "contents: |\n  args: [--etcd-servers=x]".to_owned(), "in no workload's"),

@@ -1,5 +1,6 @@
 //! Files as people save and type them give what clean ones give, or a message that names the cause.
 
+mod keys;
 mod manifests;
 mod text;
 mod tunnels;

@@ -13,8 +13,21 @@ const WORDS: [&str; 9] = ["true", "no", "null", "123", "0644", "1e3", "0x1f", "2
 type Field = (&'static str, Value, &'static str);
 
 fn texts() -> Vec<String> {
-    let more =
-        ["$(HOME) $$ ${X}", "`id`", "*a &b !c", "%s", "1:30", "=", "<<", "[a", "---", "\n", "end "];
+    let more = [
+        "$(HOME) $$ ${X}",
+        "`id`",
+        "*a &b !c",
+        "%s",
+        "1:30",
+        "=",
+        "<<",
+        "[a",
+        "---",
+        "\n",
+        "end ",
+        "\u{fffe}",
+        "\u{a0}",
+    ];
     AWKWARD.into_iter().chain(more).chain(WORDS).map(String::from).collect()
 }
 

@@ -14,7 +14,7 @@ pub use args::{OneTunnel, Overrides, Tunnels};
 pub use build::{Built, DEFAULT_VERSION, Edition, LAYOUT_FOLDER, build};
 pub use fleet::{Fleet, Outcome};
 pub use published::Published;
-pub use render::{Part, agent_manifests, manifests, server_manifests};
+pub(crate) use render::{Part, agent_manifests, manifests, server_manifests};
 pub use summary::Summary;
 use towline_diagnostic::Result;
 

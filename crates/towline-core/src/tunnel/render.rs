@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Part {
+pub(crate) enum Part {
     Agent,
     Server,
 }
@@ -44,7 +44,7 @@ impl Args {
 }
 
 /// One end, or both.
-pub fn manifests(tunnel: &Tunnel, part: Option<Part>) -> Result<String> {
+pub(crate) fn manifests(tunnel: &Tunnel, part: Option<Part>) -> Result<String> {
     match part {
         Some(Part::Agent) => agent_manifests(tunnel),
         Some(Part::Server) => server_manifests(tunnel),
@@ -53,7 +53,7 @@ pub fn manifests(tunnel: &Tunnel, part: Option<Part>) -> Result<String> {
 }
 
 /// What `helm template` prints for the Tunnel's chart, with the chart's name as the release's.
-pub fn agent_manifests(tunnel: &Tunnel) -> Result<String> {
+pub(crate) fn agent_manifests(tunnel: &Tunnel) -> Result<String> {
     render_chart(tunnel, agent::chart_of(tunnel, DEFAULT_VERSION)?)
 }
 
@@ -71,7 +71,7 @@ pub(super) fn render_chart(tunnel: &Tunnel, chart: Chart) -> Result<String> {
 }
 
 /// The server's objects, and then its other files as comments.
-pub fn server_manifests(tunnel: &Tunnel) -> Result<String> {
+pub(crate) fn server_manifests(tunnel: &Tunnel) -> Result<String> {
     let mut files = Server::new(tunnel).files()?;
     files.sort_by_key(|file| file.purpose != Purpose::Object);
     let document = |ServerFile { name, purpose, text }: &ServerFile| {

@@ -40,6 +40,11 @@ pub fn find<'a>(files: &'a [Manifests], target: Option<&str>) -> Result<ApiServe
             .at(flag.place(), "the egress flag belongs in that file, which its operator writes")
             .with_help("set up the tunnel through that operator; `towline render --part server` prints the parts"));
     }
+    if let Some(place) = &api_server.invocation.other_start {
+        return Err(Diagnostic::error("this script starts kube-apiserver in more than one place")
+            .at(place, "this one would be left without the tunnel")
+            .with_help("start it once, and let the branches choose only its further flags"));
+    }
     let container = api_server.container;
     if container.name().is_empty()
         || container.pod.containers().filter(|it| it.name() == container.name()).count() > 1
@@ -128,8 +133,11 @@ pub(super) fn none_in(files: &[Manifests]) -> Diagnostic {
             "merge in the kubeadm-cluster-configuration.yaml that `towline build` writes for a StaticPod",
         );
     }
-    match objects().filter(|object| object.pod().is_none()).find_map(embedded_api_server) {
-        Some(place) => error
+    match objects().find_map(|object| Some((object.pod(), etcd_flag(object)?))) {
+        Some((Some(_), place)) => error
+            .at(&place, "this is an API server's flag, but of a program with another name")
+            .with_help("kube-apiserver must be a word of its own in `command` or `args`, or in the script after `sh -c`"),
+        Some((None, place)) => error
             .at(&place, "this looks like one, but is in no workload's `containers`")
             .with_help("check the indentation; if another program makes the pod from this, give `inject` what it makes"),
         None => error.with_help("name the file with the API server's Deployment, StatefulSet or Pod"),
@@ -137,7 +145,7 @@ pub(super) fn none_in(files: &[Manifests]) -> Diagnostic {
 }
 
 /// A flag that every API server has.
-fn embedded_api_server(object: &Object) -> Option<Place> {
+fn etcd_flag(object: &Object) -> Option<Place> {
     const FLAG: &str = "--etcd-servers";
     let whole = &object.node().place;
     let start = whole.span().start + whole.text().find(FLAG)?;
