@@ -1,93 +1,83 @@
-//! What holds for every command, and for the manual that describes them.
+//! What holds for every command.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::PathBuf;
+use std::fs::File;
 use std::process::Stdio;
 
 use towline_testkit::{Folder, repository};
 
 use crate::towline;
 
-fn pages() -> BTreeMap<PathBuf, String> {
-    let docs = repository().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let others = ["README.md", "ARCHITECTURE.md", "charts/konnectivity-agent/README.md"];
-    let paths = docs.chain(others.map(|name| repository().join(name)));
-    let markdown = paths.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    markdown.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
-}
-
-#[test]
-fn every_flag_in_the_manuals_examples_is_one_that_its_command_has() {
-    let mut helps = BTreeMap::new();
-    for (page, text) in pages() {
-        let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
-        let lines = blocks.collect::<String>().replace("\\\n", " ");
-        for call in lines
-            .split(['\n', '|', '&', '#'])
-            .filter_map(|part| part.trim().strip_prefix("towline "))
-        {
-            let words: Vec<&str> = call.split_whitespace().collect();
-            let command = words[..if words[0] == "bootstrap" { 2 } else { 1 }].join(" ");
-            let help = helps
-                .entry(command)
-                .or_insert_with_key(|command| towline().words(command).arg("--help").ok());
-            for flag in words.iter().filter(|word| word.starts_with('-') && word.len() > 1) {
-                let flag = flag.split('=').next().unwrap();
-                assert!(
-                    help.split([' ', ',', '\n', '[', ']']).any(|word| word == flag),
-                    "{}: towline {call}",
-                    page.display()
-                );
-            }
-        }
+/// The words of each command, inner ones too. The first is empty, for `towline` itself.
+pub(crate) fn commands() -> Vec<String> {
+    fn with_inner(command: String) -> Vec<String> {
+        let help = towline().words(&command).arg("--help").ok();
+        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+        let names = listed.map_while(|line| line.split_whitespace().next());
+        let inner = names.filter(|name| *name != "help").map(|name| format!("{command} {name}"));
+        let inner = inner.flat_map(|words| with_inner(words.trim().to_owned()));
+        std::iter::once(command.clone()).chain(inner).collect()
     }
-    assert!(helps.len() > 20, "{:?}", helps.keys());
+    let commands = with_inner(String::new());
+    assert!(commands.contains(&"bootstrap up".to_owned()), "{commands:?}");
+    commands
+}
+
+pub(crate) fn closed_pipe() -> Stdio {
+    std::io::pipe().unwrap().1.into()
+}
+
+pub(crate) fn full_disk() -> Stdio {
+    File::options().write(true).open("/dev/full").unwrap().into()
+}
+
+fn printing_into(output: Stdio, words: &str) -> (Option<i32>, String) {
+    let mut command = towline().dir(repository()).words(words).into_command();
+    let ended = command.stdout(output).output().unwrap();
+    (ended.status.code(), String::from_utf8(ended.stderr).unwrap())
 }
 
 #[test]
-fn every_link_of_the_manual_leads_to_a_file_and_the_readme_lists_every_page() {
-    let pages = pages();
-    for (page, text) in &pages {
-        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        for target in targets.filter(|target| !target.contains("://")) {
-            assert!(page.with_file_name(target).exists(), "{}: {target}", page.display());
-        }
-        let name = page.strip_prefix(repository()).unwrap().to_string_lossy();
-        assert!(
-            name == "README.md"
-                || pages[&repository().join("README.md")].contains(&format!("]({name})")),
-            "{name}"
-        );
+fn a_closed_pipe_is_no_failure_and_a_full_disk_is_one() {
+    let data =
+        ["--version", "schema", "completions zsh", "template examples/kustomize/helm-chart/web"];
+    let helps = commands().into_iter().map(|command| format!("{command} --help"));
+    for words in helps.chain(data.map(String::from)) {
+        assert_eq!(printing_into(closed_pipe(), &words), (Some(0), String::new()), "{words}");
+        let (status, error) = printing_into(full_disk(), &words);
+        assert!(status == Some(1) && error.contains("standard output"), "{words}: {error}");
     }
 }
 
 #[test]
-fn a_closed_pipe_is_no_failure() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let output = towline()
-        .arg("schema")
-        .into_command()
-        .stdout(writer)
-        .stderr(Stdio::piped())
-        .output()
-        .unwrap();
-    assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
+fn a_server_that_cannot_print_its_address_stops() {
+    let (status, error) = printing_into(full_disk(), "serve charts/konnectivity-agent --listen 0");
+    assert!(status == Some(1) && error.contains("standard output"), "{error}");
 }
 
 #[test]
-fn wrong_usage_exits_with_2_and_no_color_is_honoured() {
-    towline().words("build --no-such-flag").run().exits(2);
-    let failing = || towline().words("build no-such-file.yaml").env("CLICOLOR_FORCE", "1");
-    assert!(failing().env("NO_COLOR", "").refused().contains('\u{1b}'));
-    assert!(!failing().env("NO_COLOR", "1").refused().contains('\u{1b}'));
+fn help_wrong_usage_and_errors_have_their_exit_status_and_honour_no_color() {
+    let each = |command: String| {
+        [(format!("{command} --help"), 0), (format!("{command} --no-such-flag"), 2)]
+    };
+    let refused = ("build no-such-file.yaml".to_owned(), 1);
+    for (words, status) in commands().into_iter().flat_map(each).chain([refused]) {
+        let has_colour = |no_color: &str| {
+            let command = towline().words(&words).env("CLICOLOR_FORCE", "1");
+            let run = command.env("NO_COLOR", no_color).run().exits(status);
+            (run.stdout + &run.stderr).contains('\u{1b}')
+        };
+        assert_eq!([has_colour(""), has_colour("1")], [true, false], "{words}");
+    }
 }
 
 #[test]
-fn man_pages_and_completions_know_the_inner_commands() {
+fn every_command_has_a_man_page_and_completions_know_the_inner_ones() {
     let folder = Folder::new();
     towline().words("man -o").arg(folder.path()).ok();
+    for command in commands() {
+        let page = folder.read(format!("towline {command}").trim().replace(' ', "-") + ".1");
+        assert!(page.contains("Example"), "{command}");
+    }
     assert!(folder.read("towline-bootstrap-up.1").contains("node\\-ip"));
     assert!(towline().words("completions bash").ok().contains("--node-ip"));
 }

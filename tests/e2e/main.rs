@@ -20,6 +20,7 @@ mod killed;
 mod lab;
 mod limits;
 mod ordinary;
+mod manual;
 mod pki;
 mod plugins;
 mod preview;

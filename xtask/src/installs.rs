@@ -40,6 +40,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
             Way::Git => install.arg("--git").arg(format!("file://{}", repository().display())),
             Way::Packages => install.args(unpack_packages(&outside)?),
         };
+        forget_own_crates()?;
         crate::run(&mut install)?;
         let digest = try_out(&outside).with_context(|| format!("installed from {way:?}"))?;
         println!("{way:?}: built {digest}");
@@ -50,6 +51,12 @@ pub(crate) fn run(args: Args) -> Result<()> {
 /// One for all the ways, so that the dependencies are compiled once.
 fn build_folder() -> PathBuf {
     crate::target_folder().join("installs")
+}
+
+/// Or cargo would take what it built from the checkout for the build of a clone, and never read the clone.
+fn forget_own_crates() -> Result<()> {
+    let packages = published()?.into_iter().map(|name| format!("--package={name}"));
+    crate::run(cargo("clean --quiet --target-dir").arg(build_folder()).args(packages))
 }
 
 /// The packages of the workspace that a folder belongs to, as `cargo metadata` describes them.
@@ -72,8 +79,7 @@ fn unpack_packages(folder: &Folder) -> Result<Vec<String>> {
     let mut arguments = vec![format!("--path=towline-{VERSION}")];
     for name in published()? {
         let archive = build_folder().join(format!("package/{name}-{VERSION}.crate"));
-        // A package's files all have one old time, by which cargo would take a changed one for built.
-        crate::run(Command::new("tar").arg("-xzmf").arg(archive).current_dir(folder))?;
+        crate::run(Command::new("tar").arg("-xzf").arg(archive).current_dir(folder))?;
         if name != "towline" {
             let path = json!(folder.join(format!("{name}-{VERSION}")));
             arguments.push(format!("--config=patch.crates-io.{name}.path={path}"));

@@ -1,10 +1,14 @@
 //! The command line: files, network and terminal around the operations of `towline-core`.
+// These macros panic on a closed pipe; `terminal` does not.
+#![deny(clippy::print_stderr, clippy::print_stdout)]
 
 mod commands;
 mod files;
 mod host;
 mod stack;
 mod terminal;
+#[cfg(test)]
+mod tests;
 
 use std::process::ExitCode;
 
@@ -31,13 +35,12 @@ Examples:
   towline serve dist";
 
 fn main() -> ExitCode {
-    match Cli::parse().command.run().and_then(deliver) {
-        Ok(status) => status,
-        Err(error) => {
-            terminal::report(&error);
-            ExitCode::FAILURE
-        }
-    }
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => cli.command.run().and_then(deliver),
+        Err(wrong_usage) if wrong_usage.use_stderr() => wrong_usage.exit(),
+        Err(help) => terminal::print_help(&help).map(|()| ExitCode::SUCCESS),
+    };
+    outcome.inspect_err(terminal::report).unwrap_or(ExitCode::FAILURE)
 }
 
 fn deliver(response: Response) -> Result<ExitCode> {
@@ -48,22 +51,4 @@ fn deliver(response: Response) -> Result<ExitCode> {
     terminal::print(&response.output)?;
     terminal::inform(&response.summary);
     Ok(if response.failed() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-}
-
-#[cfg(test)]
-mod tests {
-    use clap::CommandFactory;
-
-    use super::*;
-
-    #[test]
-    fn every_command_has_an_example_to_paste() {
-        fn visit(command: &clap::Command) {
-            let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-            assert!(examples.contains("towline "), "`{}` has no example", command.get_name());
-            command.get_subcommands().for_each(visit);
-        }
-        Cli::command().debug_assert();
-        visit(&Cli::command());
-    }
 }

@@ -4,10 +4,18 @@ use std::io::{self, ErrorKind, Write};
 
 use towline_diagnostic::{Diagnostic, Result};
 
-/// Prints data. A reader that has seen enough, as `head` has, is no failure.
 pub(crate) fn print(data: &[u8]) -> Result<()> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(data).and_then(|()| stdout.flush()) {
+    printed(io::stdout().write_all(data))
+}
+
+/// Prints what `--help` or `--version` asked for.
+pub(crate) fn print_help(help: &clap::Error) -> Result<()> {
+    printed(help.print())
+}
+
+/// A reader that has seen enough, as `head` has, is no failure.
+fn printed(written: io::Result<()>) -> Result<()> {
+    match written.and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Diagnostic::error(format!("cannot write to standard output: {error}")))
         }

@@ -11,6 +11,7 @@ mod cmd;
 mod daemon;
 mod files;
 mod registry;
+mod sandbox;
 mod tls;
 mod tool;
 
@@ -19,5 +20,6 @@ pub use cmd::{Cmd, Run};
 pub use daemon::{Daemon, free_port, wait_for};
 pub use files::{Folder, assert_generated, files_below, repository};
 pub use registry::{Registry, RegistryOptions};
+pub use sandbox::{SANDBOX_ADDRESS, SANDBOX_TRUST, in_sandbox};
 pub use tls::{Authority, Usage};
 pub use tool::{Origin, Tool};

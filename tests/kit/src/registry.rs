@@ -1,9 +1,10 @@
-use std::net::TcpStream;
+use std::net::{Ipv4Addr, SocketAddrV4, TcpStream};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU8, Ordering};
 
 use serde_json::json;
 
-use crate::{Authority, Daemon, Folder, Tool, Usage, free_port};
+use crate::{Authority, Daemon, Folder, Tool, Usage, free_port, sandbox};
 
 /// [`Registry::USERNAME`] with the bcrypt hash of [`Registry::PASSWORD`].
 const HTPASSWD: &str = "pilot:$2y$04$5hhpl50XBOd/46IcG3N6aOskQNT5vgdTRyAnGu8XyiAtmLs0FeyU6\n";
@@ -17,7 +18,7 @@ pub struct RegistryOptions {
 /// The Distribution registry on loopback, empty. Needs `registry`.
 pub struct Registry {
     daemon: Daemon,
-    port: u16,
+    address: SocketAddrV4,
     authority: Authority,
     _folder: Folder,
 }
@@ -32,16 +33,37 @@ impl Registry {
     }
 
     pub fn with(options: RegistryOptions) -> Self {
-        let (folder, port, authority) = (Folder::new(), free_port(), Authority::new("registry CA"));
+        let address = SocketAddrV4::new(Ipv4Addr::LOCALHOST, free_port());
+        Self::listening(address, &["localhost", "127.0.0.1"], options)
+    }
+
+    /// Plain HTTP on a port that the manual names. Only within a sandbox.
+    pub fn on_port(port: u16) -> Self {
+        let address = SocketAddrV4::new(Ipv4Addr::LOCALHOST, port);
+        Self::listening(address, &[], RegistryOptions::default())
+    }
+
+    /// Answers to these host names with a trusted certificate, as a public registry does. Only within a sandbox.
+    pub fn named(names: &[&str]) -> Self {
+        static NEXT: AtomicU8 = AtomicU8::new(2);
+        let ip = Ipv4Addr::new(127, 0, 0, NEXT.fetch_add(1, Ordering::Relaxed));
+        sandbox::add_host(&ip.to_string(), &names.join(" "));
+        let options = RegistryOptions { tls: true, password: false };
+        let registry = Self::listening(SocketAddrV4::new(ip, 443), names, options);
+        sandbox::trust(&registry.ca_file());
+        registry
+    }
+
+    fn listening(address: SocketAddrV4, names: &[&str], options: RegistryOptions) -> Self {
+        let (folder, authority) = (Folder::new(), Authority::new(&format!("CA of {address}")));
         let mut config = json!({
             "version": "0.1",
             "log": {"level": "error"},
             "storage": {"filesystem": {"rootdirectory": folder.join("data")}, "delete": {"enabled": true}},
-            "http": {"addr": format!("127.0.0.1:{port}"), "secret": "test"},
+            "http": {"addr": address.to_string(), "secret": "test"},
         });
         if options.tls {
-            let (certificate, key) =
-                authority.issue("registry", Usage::Server(&["localhost", "127.0.0.1"]));
+            let (certificate, key) = authority.issue("registry", Usage::Server(names));
             config["http"]["tls"] = json!({"certificate": certificate, "key": key});
         }
         if options.password {
@@ -51,13 +73,13 @@ impl Registry {
         let mut daemon = Daemon::start(
             Tool::REGISTRY.cmd().arg("serve").arg(folder.write("config", config.to_string())),
         );
-        daemon.wait_for("the registry listens", |_| TcpStream::connect(("127.0.0.1", port)).ok());
-        Self { daemon, port, authority, _folder: folder }
+        daemon.wait_for("the registry listens", |_| TcpStream::connect(address).ok());
+        Self { daemon, address, authority, _folder: folder }
     }
 
     /// `127.0.0.1:PORT`
     pub fn host(&self) -> String {
-        format!("127.0.0.1:{}", self.port)
+        self.address.to_string()
     }
 
     /// `oci://127.0.0.1:PORT/PATH`

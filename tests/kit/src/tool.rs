@@ -91,13 +91,17 @@ impl Tool {
         LOCATED.lock().unwrap().insert(self.id, path);
     }
 
+    /// Where `cargo xtask` found it, or else the first of its name on PATH.
+    pub fn find(self) -> Option<PathBuf> {
+        let located = LOCATED.lock().unwrap().get(self.id).cloned();
+        located
+            .or_else(|| std::env::var_os(self.variable()).map(PathBuf::from))
+            .or_else(|| self.on_path().into_iter().next())
+    }
+
     #[track_caller]
     pub fn path(self) -> PathBuf {
-        let located = LOCATED.lock().unwrap().get(self.id).cloned();
-        let found = located
-            .or_else(|| std::env::var_os(self.variable()).map(PathBuf::from))
-            .or_else(|| self.on_path().into_iter().next());
-        found.unwrap_or_else(|| {
+        self.find().unwrap_or_else(|| {
             panic!("{} is not on PATH; `cargo xtask test` installs it", self.program)
         })
     }

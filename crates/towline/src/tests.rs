@@ -1,0 +1,39 @@
+//! Holds the command line to what has been released.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use clap::{Arg, Command, CommandFactory};
+use towline_testkit::{assert_generated, repository};
+
+use crate::Cli;
+
+const RELEASED: &str = "crates/towline/tests/released.txt";
+
+/// Each way to write a flag, and each value of a flag that has a choice.
+fn spellings_of(arg: &Arg) -> Vec<String> {
+    let longs = arg.get_long().into_iter().chain(arg.get_all_aliases().unwrap_or_default());
+    let shorts = arg.get_short().into_iter().chain(arg.get_all_short_aliases().unwrap_or_default());
+    let flag = arg.get_long().map(|long| format!("--{long}=")).unwrap_or_default();
+    let choices = arg.get_possible_values().into_iter().filter(|_| arg.get_action().takes_values());
+    let names =
+        longs.map(|long| format!("--{long}")).chain(shorts.map(|short| format!("-{short}")));
+    names.chain(choices.map(|choice| format!("{flag}{}", choice.get_name()))).collect()
+}
+
+fn lines_of(command: &Command, above: &str) -> BTreeSet<String> {
+    let name = format!("{above}{}", command.get_name());
+    let flags = command.get_arguments().flat_map(spellings_of).map(|flag| format!("{name} {flag}"));
+    let inner = command.get_subcommands().flat_map(|inner| lines_of(inner, &format!("{name} ")));
+    flags.chain(inner).chain([name.clone()]).collect()
+}
+
+#[test]
+fn the_generated_list_of_commands_and_flags_only_grows() {
+    Cli::command().debug_assert();
+    let lines = lines_of(&Cli::command(), "");
+    let released = fs::read_to_string(repository().join(RELEASED)).unwrap();
+    let dropped: Vec<&str> = released.lines().filter(|line| !lines.contains(*line)).collect();
+    assert_eq!(dropped, [""; 0], "these were released, and must keep working");
+    assert_generated(RELEASED, &lines.iter().map(|line| format!("{line}\n")).collect::<String>());
+}

@@ -1,0 +1,5 @@
+# For the cluster that the API server controls. As a generator, the Tunnel gives its agents.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+generators:
+  - ../tunnel

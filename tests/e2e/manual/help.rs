@@ -1,0 +1,203 @@
+//! The examples of each `--help`.
+
+use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::Stdio;
+
+use towline_testkit::{Registry, Tool, in_sandbox};
+
+use super::control_plane::ControlPlane;
+use super::shell::{Shell, commands_of};
+use super::{assert_lacks, props};
+use crate::command_line::{closed_pipe, commands, full_disk};
+use crate::towline;
+
+/// The indented lines under `Examples:`.
+fn examples_of(command: &str) -> Vec<String> {
+    let help = towline().words(command).arg("--help").ok();
+    let below = help.lines().skip_while(|line| !line.starts_with("Example")).skip(1);
+    commands_of(&below.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n"))
+}
+
+#[test]
+fn every_command_has_an_example_to_paste() {
+    for command in commands() {
+        // The filters are the same behind `post-render`, and so is their help.
+        let call = format!("towline {}", command.trim_start_matches("post-render "));
+        assert!(examples_of(&command).iter().any(|line| line.contains(&call)), "{call}");
+    }
+}
+
+const TENANT: &str = "\
+apiVersion: kamaji.clastix.io/v1alpha1
+kind: TenantControlPlane
+metadata: {name: roma}
+spec:
+  kubernetes: {version: v1.34.0}
+  networkProfile: {address: 192.0.2.10}
+  addons: {konnectivity: {server: {port: 8132}}}
+";
+
+const TENANT_DEFINITION: &str = "\
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: tenantcontrolplanes.kamaji.clastix.io}
+spec:
+  group: kamaji.clastix.io
+  scope: Namespaced
+  names: {kind: TenantControlPlane, plural: tenantcontrolplanes}
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+";
+
+/// The files that examples name, and the objects and images.
+fn furnish(shell: &Shell) {
+    let api_server = props::api_server().replace("  namespace: roma\n", "");
+    let tunnel = props::tunnel().replace("namespace: roma", "namespace: default");
+    for (name, text) in [
+        ("tunnel.yaml", &*tunnel),
+        ("tunnels/roma.yaml", &tunnel),
+        ("apiserver.yaml", &api_server),
+        ("retina.yaml", &props::node_agent()),
+        ("manifests/retina.yaml", &props::node_agent()),
+        ("production.yaml", "replicas: 2"),
+        ("kustomization.yaml", "generators: [tunnel.yaml]"),
+        ("given/definition.yaml", TENANT_DEFINITION),
+        ("given/tenant.yaml", TENANT),
+    ] {
+        shell.desk.write(name, text);
+    }
+    let config = tunnel.replace('\n', "\n  ");
+    shell.desk.write(
+        "resource-list.yaml",
+        format!("apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems: []\nfunctionConfig:\n  {config}"),
+    );
+    for name in ["my-chart", "chart", "app"] {
+        props::chart(shell, name);
+    }
+    props::chart_around(shell, "retina", &props::node_agent().replace("kube-system", "default"));
+    props::tunnel_manifests(shell);
+    props::logs(shell);
+    props::release_key(shell);
+    props::publish_images(shell, &props::PROXY_IMAGES);
+    props::publish_images(shell, &[props::IMAGE, "quay.io/vendor/operator:1.4.0"]);
+    shell.ok("
+        export KUBECONFIG=/etc/kubernetes/admin.conf CLICOLOR_FORCE=1 NO_COLOR=1
+        kubectl apply -f given/definition.yaml -f retina.yaml
+        cp $KUBECONFIG .; grep -v namespace: examples/bootstrap.yaml > bootstrap.yaml
+        ln -s / /host
+        mkdir log-bundle /var/log/pods; cp *.log log-bundle
+        git init -q; git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m Start
+        gpg --export-secret-keys > secring.gpg
+        towline build tunnel.yaml
+        towline package my-chart
+        towline package app --version 1.0.0
+        for chart in app my-chart; do towline push $chart oci://registry.example.com/charts; done
+        cosign generate-key-pair --output-key-prefix vendor
+        towline sign oci://quay.io/vendor/operator:1.4.0 --key vendor.key
+        towline bundle app --image quay.io/vendor/operator:1.4.0 -o app.tar
+        kubectl apply -f given/tenant.yaml");
+}
+
+const STATIC_POD: &str = "
+    cp examples/kubeadm.yaml tunnel.yaml; towline build tunnel.yaml
+    install -D -t /etc/kubernetes/konnectivity/egress dist/lab/egress-selector-configuration.yaml";
+
+/// What must happen before an example that holds these words, and would be in the way of others.
+const PREPARATIONS: [(&str, &str); 14] = [
+    ("/kube-apiserver.yaml", STATIC_POD),
+    ("eject /etc", "towline inject tunnel.yaml /etc/kubernetes/manifests/kube-apiserver.yaml -i"),
+    (
+        "./control-plane",
+        "rm -r control-plane; cp -r app control-plane; cp apiserver.yaml control-plane/templates",
+    ),
+    (
+        "--key non-existing-key",
+        "towline pause retina.yaml -i; sed -i s,towline.dev/paused,non-existing-key, retina.yaml",
+    ),
+    (
+        "deployment konnectivity-agent",
+        "towline render tunnel.yaml --part agent --set agent.kind=Deployment | kubectl apply -f -",
+    ),
+    ("| towline check", "kubectl delete deployments,services,configmaps --all"),
+    ("check manifests/", "cp agent.yaml control-plane/* manifests"),
+    (
+        "bootstrap up",
+        "kubectl delete daemonsets,serviceaccounts -n kube-system -l app.kubernetes.io/name=konnectivity-agent",
+    ),
+    ("bootstrap down", "towline bootstrap up bootstrap.yaml"),
+    (
+        "helm install",
+        "kubectl delete -f agent.yaml --ignore-not-found; kubectl delete secrets -A -l owner=helm",
+    ),
+    ("--untar", "rm -r app; towline push app-1.0.0.tgz oci://localhost:5000 --plain-http"),
+    ("--locked", "towline bundle tunnel.yaml -o tunnel.tar"),
+    ("cosign.pub", "cp vendor.pub cosign.pub; towline sign app.tar --key vendor.key"),
+    (
+        "verify oci://",
+        "for host in internal example.com; do towline push app.tar oci://mirror.$host/apps; done",
+    ),
+];
+
+#[test]
+#[ignore = "needs sandbox, cluster, kubeadm, helm, helm3, kustomize, registry, crane, cosign, gpg"]
+fn every_example_runs_without_colour_and_survives_the_loss_of_its_output() {
+    in_sandbox(|| {
+        let (shell, _plane) = (Shell::new(), ControlPlane::start());
+        let hosts =
+            "registry.example.com registry.k8s.io quay.io mirror.example.com mirror.internal";
+        let _registry = Registry::named(&Vec::from_iter(hosts.split(' ')));
+        furnish(&shell);
+        shell.ok("cp -a . ~/furnished; cp -a /etc/kubernetes/manifests ~/manifests");
+
+        let mut seen = BTreeSet::new();
+        let mut failed = Vec::new();
+        for command in commands() {
+            let examples = examples_of(&command);
+            let follow = AssertUnwindSafe(|| follow(&shell, &examples));
+            if seen.insert(examples.clone()) && catch_unwind(follow).is_err() {
+                failed.push(command);
+            }
+        }
+        assert_eq!(failed, [""; 0]);
+    });
+}
+
+/// Runs the examples of one command in turn, at a fresh desk.
+fn follow(shell: &Shell, examples: &[String]) {
+    shell.ok("cd; rm -rf desk /etc/kubernetes/{manifests,konnectivity,towline*}
+        cp -a manifests /etc/kubernetes; cp -a furnished desk; cd desk");
+    let mut servers = Vec::new();
+    for line in examples {
+        println!("--help: ran: {line}");
+        let lacks_registry = line.contains("localhost:5000") && servers.is_empty();
+        let _local = lacks_registry.then(|| Registry::on_port(5000));
+        for (_, script) in PREPARATIONS.iter().filter(|(words, _)| line.contains(words)) {
+            shell.ok(script);
+        }
+        let is_for_helm_3 = line.contains("--post-renderer towline ");
+        shell.install("helm", &if is_for_helm_3 { Tool::HELM3 } else { Tool::HELM }.path());
+        match shell.start_server(line) {
+            Some(server) => servers.push(server),
+            None => run(shell, line),
+        }
+    }
+}
+
+fn run(shell: &Shell, line: &str) {
+    let run = shell.run(line).exits(0);
+    assert_lacks(&(run.stdout + &run.stderr), "\u{1b}");
+
+    let own = line.split(['|', '>']).next().unwrap();
+    if own.starts_with("towline ") {
+        // A second run may be refused, but it must not panic.
+        for output in [closed_pipe, full_disk] {
+            let mut command = shell.command(own).into_command();
+            let status = command.stdin(Stdio::null()).stdout(output()).stderr(output()).status();
+            assert!(matches!(status.as_ref().unwrap().code(), Some(0 | 1)), "{own}: {status:?}");
+        }
+    }
+}

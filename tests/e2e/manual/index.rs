@@ -1,0 +1,59 @@
+//! What holds for the manual as a whole.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use towline_testkit::{files_below, repository};
+
+/// The text of each page, by its path from the top of the checkout.
+fn pages() -> BTreeMap<String, String> {
+    let places = ["README.md", "ARCHITECTURE.md", "charts", "docs", "examples"];
+    let files = places.iter().flat_map(|place| files_below(&repository().join(place)));
+    let name = |file: &Path| file.strip_prefix(repository()).unwrap().display().to_string();
+    let markdown = files.filter(|file| file.extension() == Some("md".as_ref()));
+    markdown.map(|file| (name(&file), fs::read_to_string(file).unwrap())).collect()
+}
+
+/// As GitHub names a heading in a link.
+fn anchor(heading: &str) -> String {
+    let kept = heading.chars().filter(|letter| letter.is_alphanumeric() || " -_".contains(*letter));
+    kept.collect::<String>().trim().replace(' ', "-").to_lowercase()
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    for (name, text) in pages() {
+        let targets = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for target in targets.filter(|target| !target.contains("://")) {
+            let (file, heading) = target.split_once('#').unwrap_or((target, ""));
+            let page = repository().join(&name);
+            let file = if file.is_empty() { page } else { page.with_file_name(file) };
+            assert!(file.exists(), "{name}: {target}");
+            let has_heading = |text: String| {
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == heading)
+            };
+            assert!(
+                heading.is_empty() || has_heading(fs::read_to_string(file).unwrap()),
+                "{name}: {target}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_readme_lists_every_page() {
+    let pages = pages();
+    for name in pages.keys().filter(|name| *name != "README.md") {
+        assert!(pages["README.md"].contains(&format!("]({name})")), "{name}");
+    }
+}
+
+#[test]
+fn every_page_with_a_block_has_a_test_that_follows_it() {
+    let tests = files_below(&repository().join("tests/e2e/manual"));
+    let tests: String = tests.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
+    for (name, _) in pages().iter().filter(|(_, text)| text.contains("```")) {
+        assert!(tests.contains(&format!("Page::open({name:?}")), "no test follows {name}");
+    }
+}

@@ -1,0 +1,305 @@
+//! The README, and the five pages that it sends a new user to.
+
+use std::fs;
+use std::io::Read;
+use std::os::unix::net::UnixListener;
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde_json::{Value, json};
+use towline_testkit::{Cluster, Registry, files_below, in_sandbox, wait_for};
+
+use super::control_plane::{API_SERVER_POD, ControlPlane, flags_of};
+use super::page::Page;
+use super::shell::Shell;
+use super::{assert_holds, assert_lacks, props};
+
+const AGENTS: &str = "daemonset konnectivity-agent -n kube-system";
+
+fn pod_of(mut workload: Value) -> Value {
+    workload["spec"]["template"]["spec"].take()
+}
+
+fn inventory(shell: &Shell, options: &str) -> String {
+    let kinds = "secrets,services,daemonsets,clusterroles,clusterrolebindings";
+    shell.ok(&format!("kubectl {options} get -A -o name {kinds}"))
+}
+
+#[test]
+#[ignore = "needs sandbox, cluster, helm"]
+fn the_readme() {
+    in_sandbox(|| {
+        let (shell, cluster) = (Shell::new(), Cluster::start());
+        shell.add_context("roma", &cluster);
+        let mut page = Page::open("README.md", &shell);
+        page.skip("cargo run", "a release build; docs/build.md runs the same command");
+        page.skip("cargo xtask test", "it is what runs this test");
+        shell.desk.write("tunnel.yaml", page.sample("yaml"));
+        page.run("helm install");
+        assert_holds(
+            &pod_of(cluster.get(AGENTS)).to_string(),
+            "--proxy-server-host=tunnel.example.com",
+        );
+    });
+}
+
+/// The cluster that runs an API server, and the one that it controls.
+struct Hosted {
+    management: Cluster,
+    roma: Cluster,
+}
+
+impl Hosted {
+    fn start(shell: &Shell) -> Self {
+        let (management, roma) = std::thread::scope(|scope| {
+            let other = scope.spawn(Cluster::start);
+            (Cluster::start(), other.join().unwrap())
+        });
+        shell.add_context("management", &management);
+        shell.add_context("roma", &roma);
+        shell.ok("kubectl create namespace roma; kubectl config unset current-context");
+        props::authority_of(shell, &roma);
+        Self { management, roma }
+    }
+
+    fn api_server_pod(&self) -> Value {
+        pod_of(self.management.get("deployment apiserver -n roma"))
+    }
+
+    /// All that the pod mounts is in its namespace, and the server may review the agents' tokens.
+    fn assert_wired(&self, shell: &Shell) {
+        let pod = self.api_server_pod();
+        assert_eq!(pod["containers"][1]["name"], "konnectivity-server");
+        let mut mounted = 0;
+        for volume in pod["volumes"].as_array().unwrap() {
+            for (kind, field) in [("secret", "secretName"), ("configMap", "name")] {
+                if let Some(name) = volume[kind][field].as_str() {
+                    self.management.get(&format!("{kind} {name} -n roma"));
+                    mounted += 1;
+                }
+            }
+        }
+        assert_eq!(mounted, 3);
+        self.management.get("service konnectivity-roma -n roma");
+        self.roma.get(AGENTS);
+
+        let secret = self.management.get("secret konnectivity-roma-kubeconfig -n roma");
+        let kubeconfig = BASE64_STANDARD.decode(secret["data"]["kubeconfig"].as_str().unwrap());
+        let file = shell.desk.write("server.conf", kubeconfig.unwrap());
+        let as_server =
+            self.roma.kubectl().env("KUBECONFIG", file).args(["--server", self.roma.url()]);
+        assert_eq!(as_server.words("auth can-i create tokenreviews -A").ok(), "yes\n");
+    }
+}
+
+#[test]
+#[ignore = "needs sandbox, cluster, helm"]
+fn a_hosted_control_plane() {
+    in_sandbox(|| {
+        let shell = Shell::new();
+        let hosted = Hosted::start(&shell);
+        hosted.management.apply(&props::api_server());
+        let state = || {
+            let objects =
+                ["management", "roma"].map(|name| inventory(&shell, &format!("--context {name}")));
+            (hosted.api_server_pod(), objects)
+        };
+        let before = state();
+
+        let mut page = Page::open("docs/hosted.md", &shell);
+        shell.desk.write("tunnel.yaml", page.sample("yaml"));
+        assert_holds(&page.run("get service"), "8132:");
+        page.run("towline inject");
+        hosted.assert_wired(&shell);
+        page.skip("logs", "it needs the proxy's programs and a kubelet, as the lab has them");
+        let check = page.attempt("towline check").exits(0);
+        assert_holds(&check.stderr, "1 tunnel: 0 errors, 0 warnings");
+        assert_lacks(&check.stdout, "not-checked");
+
+        page.run("helm uninstall");
+        assert_eq!(state(), before);
+    });
+}
+
+#[test]
+#[ignore = "needs sandbox, cluster, kubeadm, helm"]
+fn a_kubeadm_cluster() {
+    in_sandbox(|| {
+        let (shell, mut plane) = (Shell::new(), ControlPlane::start());
+        let (flags, files) = (flags_of(API_SERVER_POD), files_below("/etc/kubernetes".as_ref()));
+
+        let mut page = Page::open("docs/kubeadm.md", &shell);
+        shell.desk.write("tunnel.yaml", page.sample("yaml"));
+        assert_lacks(&page.attempt("towline inject").exits(0).stderr, "warning");
+        plane.restart_api_server();
+
+        let server = flags_of("/etc/kubernetes/manifests/konnectivity-server.yaml");
+        let path_of =
+            |name: &str| Path::new(server.iter().find_map(|flag| flag.strip_prefix(name)).unwrap());
+        assert!(path_of("--cluster-cert=").is_file() && path_of("--cluster-key=").is_file());
+        let as_server = format!("kubectl --kubeconfig {}", path_of("--kubeconfig=").display());
+        assert_eq!(shell.ok(&format!("{as_server} auth can-i create tokenreviews -A")), "yes\n");
+
+        shell.command("kubectl -n kube-system apply -f -").stdin(props::NODE_AND_POD).ok();
+        assert_dialled_with_grpc(path_of("--uds-name="), || page.start("logs"));
+        assert_holds(
+            &page.attempt("towline check").exits(0).stderr,
+            "1 tunnel: 0 errors, 0 warnings",
+        );
+
+        let addition = page.run("cat ");
+        let section = &addition[addition.find("apiServer:").unwrap()..];
+        shell.desk.write(
+            "section",
+            section.lines().map(|line| format!("    {line}\n")).collect::<String>(),
+        );
+        shell.desk.write("edit.sed", "/^    apiServer: {}/ { r section\nd }");
+        shell.ok("export KUBE_EDITOR='sed -i -f edit.sed'");
+        page.run("edit configmap");
+        let sorted = |mut flags: Vec<String>| {
+            flags.sort();
+            flags
+        };
+        let injected = sorted(flags_of(API_SERVER_POD));
+        let stored = shell.json("kubectl -n kube-system get configmap kubeadm-config -o json");
+        plane.rewrite_api_server(stored["data"]["ClusterConfiguration"].as_str().unwrap());
+        assert_eq!(sorted(flags_of(API_SERVER_POD)), injected);
+
+        page.run("rm -r");
+        assert_eq!(flags_of(API_SERVER_POD), flags);
+        assert_eq!(files_below("/etc/kubernetes".as_ref()), files);
+        assert_lacks(&inventory(&shell, ""), "konnectivity");
+    });
+}
+
+/// Stands where the proxy's server would, until the API server greets it.
+fn assert_dialled_with_grpc<T>(socket: &Path, start_client: impl FnOnce() -> T) {
+    fs::create_dir_all(socket.parent().unwrap()).unwrap();
+    let listener = UnixListener::bind(socket).unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let _client = start_client();
+    let (mut stream, _) = wait_for("the API server dials the tunnel", || listener.accept().ok());
+    let mut greeting = [0; 14];
+    stream.read_exact(&mut greeting).unwrap();
+    assert_eq!(&greeting, b"PRI * HTTP/2.0");
+}
+
+#[test]
+#[ignore = "needs sandbox, cluster, kubeadm"]
+fn a_bootstrap_node() {
+    in_sandbox(|| {
+        let (shell, mut plane) = (Shell::new(), ControlPlane::start());
+        shell.ok("cp /etc/kubernetes/admin.conf .; mkdir /var/log/pods");
+        let node = || {
+            let files = files_below("/etc/kubernetes".as_ref()).into_iter();
+            files.map(|file| (fs::read_to_string(&file).unwrap(), file)).collect::<Vec<_>>()
+        };
+        let (files, objects) = (node(), inventory(&shell, "--kubeconfig admin.conf"));
+
+        let mut page = Page::open("docs/bootstrap.md", &shell);
+        shell.desk.write("bootstrap.yaml", page.sample("yaml"));
+        assert_eq!(page.run("bootstrap up"), page.sample("text"));
+        let rule =
+            shell.json("towline bootstrap up bootstrap.yaml --kubeconfig admin.conf --format json");
+        plane.restart_api_server();
+        plane.start_controllers();
+        let agents = shell
+            .json("kubectl --kubeconfig admin.conf -n bootstrap-tunnel get daemonsets -o json");
+        assert_holds(&agents.to_string(), "--proxy-server-host=192.0.2.10");
+
+        page.run("bootstrap gather");
+        assert_holds(
+            &shell.desk.read("tunnel-report/cluster/daemonsets.yaml"),
+            "konnectivity-agent",
+        );
+        assert_holds(&page.run("bootstrap down"), "Close TCP port 8132");
+        assert!(node() == files);
+        assert_eq!(inventory(&shell, "--kubeconfig admin.conf"), objects);
+        assert_eq!(serde_json::from_str::<Value>(&page.sample("json")).unwrap(), rule);
+    });
+}
+
+#[test]
+#[ignore = "needs sandbox, cluster, kustomize, registry"]
+fn a_kustomize_repository() {
+    const BUILD: &str = "kustomize build --enable-alpha-plugins --enable-exec";
+    in_sandbox(|| {
+        let (shell, _registry) = (Shell::new(), Registry::named(&["registry.example.com"]));
+        let hosted = Hosted::start(&shell);
+        let mut page = Page::open("docs/kustomize.md", &shell);
+        assert_eq!(page.attempt("kustomize build").exits(0).stderr, "");
+        page.run("control-plane |");
+        hosted.assert_wired(&shell);
+        assert_lacks(
+            &shell.ok("kustomize build --enable-alpha-plugins control-plane"),
+            "konnectivity",
+        );
+
+        let patch = json!([{"op": "replace", "path": "/spec/ports/0/targetPort", "value": 9000}]);
+        let patches = json!([{"target": {"kind": "Service"}, "patch": patch.to_string()}]);
+        shell.command("cat >> kustomization.yaml").stdin(format!("patches: {patches}\n")).ok();
+        assert_holds(&shell.run(&format!("{BUILD} .")).exits(1).stderr, "9000");
+        shell.ok("cd ..");
+
+        let annotation = page.sample("yaml");
+        let build = |role: &str, config: String| {
+            shell.desk.write("config.yaml", format!("apiVersion: towline.dev/v1\n{config}"));
+            let resources = if role == "generators" { "" } else { "retina.yaml" };
+            shell.desk.write(
+                "kustomization.yaml",
+                format!("{role}: [config.yaml]\nresources: [{resources}]"),
+            );
+            shell.ok(BUILD)
+        };
+        props::chart(&shell, "web");
+        shell.ok("towline push web oci://registry.example.com/charts; echo 'image: web:2' > production.yaml");
+        let named = "metadata: {name: web, namespace: shop}\n";
+        let chart = page
+            .sample("yaml")
+            .replace(named, &format!("{annotation}  name: web\n  namespace: shop\n"));
+        let inflated = build("generators", chart);
+        for part in ["replicas: 3", "image: web:2", "namespace: shop"] {
+            assert_holds(&inflated, part);
+        }
+
+        let labelled = props::node_agent().replace("app: retina-agent", "k8s-app: retina");
+        shell.desk.write("retina.yaml", labelled);
+        let placed =
+            build("transformers", format!("{annotation}  name: a\n{}", page.sample("yaml")));
+        for part in ["NotIn", "DoesNotExist"] {
+            assert_holds(&placed, part);
+        }
+
+        page.skip_sample("yaml", "it needs the module; plugins::parity runs both as the function");
+    });
+}
+
+#[test]
+#[ignore = "needs sandbox, cluster, helm, registry, crane, cosign"]
+fn an_air_gap() {
+    in_sandbox(|| {
+        let (shell, outside) = (Shell::new(), Registry::named(&["registry.k8s.io"]));
+        props::publish_images(&shell, &props::PROXY_IMAGES);
+        let digest = |image: &str| shell.ok(&format!("crane digest {image}"));
+        let digests = props::PROXY_IMAGES.map(digest);
+        shell.desk.write("tunnel.yaml", props::tunnel());
+
+        let mut page = Page::open("docs/air-gap.md", &shell);
+        page.run("towline sign");
+        drop(outside);
+        shell.ok("mkdir inside; cp tunnel.tar tunnel.yaml cosign.pub inside; cd inside");
+
+        let (_mirror, cluster) = (Registry::named(&["mirror.example.com"]), Cluster::start());
+        shell.add_context("roma", &cluster);
+        page.run("helm install");
+        let addition = page.sample("yaml").replace("spec:\n", "");
+        shell.command("cat >> tunnel.yaml").stdin(addition).ok();
+        shell.ok("kubectl create namespace roma");
+        let inject = shell.command("towline inject tunnel.yaml | kubectl apply -f -");
+        inject.stdin(props::api_server()).ok();
+
+        let agent = &pod_of(cluster.get(AGENTS))["containers"][0];
+        let server = &pod_of(cluster.get("deployment apiserver -n roma"))["containers"][1];
+        assert_eq!([agent, server].map(|one| digest(one["image"].as_str().unwrap())), digests);
+    });
+}

@@ -1,0 +1,324 @@
+//! The pages for look-up.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
+use towline_testkit::{Authority, Cluster, ClusterOptions, Registry, in_sandbox};
+
+use super::page::Page;
+use super::shell::Shell;
+use super::{assert_holds, props};
+
+fn shell_with_cluster() -> (Shell, Cluster) {
+    let (shell, cluster) = (Shell::new(), Cluster::start());
+    shell.add_context("roma", &cluster);
+    (shell, cluster)
+}
+
+#[test]
+#[ignore = "needs sandbox"]
+fn the_tunnel_file() {
+    in_sandbox(|| {
+        let shell = Shell::new();
+        let mut page = Page::open("docs/tunnel.md", &shell);
+        page.run("towline schema");
+        assert_holds(&shell.ok("towline build tunnel.yaml"), "konnectivity-example:0.1.0");
+        let changed = page.run("endpoint.port=443");
+        assert_holds(&changed, "--proxy-server-port=443");
+        assert_holds(&changed, "replicas: 3");
+        let extended = page.run("extraArgs");
+        assert_holds(&extended, "--v=2");
+        assert_holds(&extended, r#""example.com/team": "net""#);
+        assert_holds(&page.run("--name roma"), "name: konnectivity-roma");
+
+        let text = include_str!("../../../docs/tunnel.md");
+        let spec = &shell.json("cat tunnel.schema.json")["properties"]["spec"]["properties"];
+        let sections = [spec, &spec["server"]["properties"], &spec["bootstrap"]["properties"]];
+        for field in sections.into_iter().flat_map(|fields| fields.as_object().unwrap().keys()) {
+            assert!(
+                text.contains(&format!("`{field}`")) || text.contains(&format!("`{field}.")),
+                "{field}"
+            );
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs sandbox, cluster, helm, registry"]
+fn building() {
+    in_sandbox(|| {
+        let ((shell, cluster), _registry) =
+            (shell_with_cluster(), Registry::named(&["registry.example.com"]));
+        let mut page = Page::open("docs/build.md", &shell);
+        page.run("towline build");
+        assert_eq!(shell.ok("ls dist"), "konnectivity-roma-0.1.0.tgz\noci\nroma\n");
+        page.run("helm install");
+        assert_eq!(
+            cluster.get("deployment konnectivity-agent -n kube-system")["spec"]["replicas"],
+            2
+        );
+
+        let report: Value = serde_json::from_str(&page.run("--format json")).unwrap();
+        assert_eq!(report["tunnels"].as_array().unwrap().len(), 5);
+        for field in report["tunnels"][0].as_object().unwrap().keys() {
+            assert_holds(include_str!("../../../docs/build.md"), &format!("`{field}`"));
+        }
+        cluster.apply(&page.run("--part agent"));
+        cluster.apply(&page.run("--part server"));
+        cluster.get("deployment konnectivity-edge");
+    });
+}
+
+#[test]
+#[ignore = "needs sandbox, cluster, helm"]
+fn the_agent_chart() {
+    in_sandbox(|| {
+        let (shell, cluster) = shell_with_cluster();
+        Page::open("charts/konnectivity-agent/README.md", &shell).run("helm install");
+        let agents = cluster.get("daemonset konnectivity-agent -n kube-system");
+        assert_holds(&agents.to_string(), "proxy-agent:v0.34.0");
+    });
+}
+
+#[test]
+#[ignore = "needs sandbox, cluster, helm"]
+fn injecting() {
+    in_sandbox(|| {
+        let (shell, cluster) = shell_with_cluster();
+        shell.ok("kubectl create namespace roma");
+        shell.desk.write("tunnel.yaml", props::tunnel());
+        shell.desk.write("apiserver.yaml", props::api_server());
+        shell.desk.write("manifests/apiserver.yaml", props::api_server());
+        props::chart_around(&shell, "control-plane", &props::api_server());
+
+        let mut page = Page::open("docs/inject.md", &shell);
+        page.run("kubectl apply");
+        assert_holds(&cluster.get("deployment apiserver -n roma").to_string(), "proxy-server");
+        page.run("--in-place");
+        assert_holds(&shell.desk.read("manifests/apiserver.yaml"), "proxy-server");
+        assert_holds(&page.run("helm template"), "proxy-server:v0.34.");
+        page.run("towline eject");
+        assert_eq!(shell.desk.read("manifests/apiserver.yaml"), props::api_server());
+    });
+}
+
+#[test]
+#[ignore = "needs sandbox, openssl"]
+fn certificates() {
+    in_sandbox(|| {
+        let (shell, authority) = (Shell::new(), Authority::new("kubernetes"));
+        let files = [authority.cert(), authority.key()].map(|file| file.display().to_string());
+        shell.ok(&format!("install -D -t /etc/kubernetes/pki {}", files.join(" ")));
+        shell.desk.write("tunnel.yaml", props::tunnel());
+        Page::open("docs/pki.md", &shell).run("towline pki");
+        shell.ok("openssl verify -CAfile /etc/kubernetes/pki/ca.crt -purpose sslserver \
+                  -verify_hostname tunnel.example.com pki/tls/tls.crt");
+    });
+}
+
+#[test]
+#[ignore = "needs sandbox, cluster"]
+fn node_agents() {
+    in_sandbox(|| {
+        let api_server_flags = &[
+            "--feature-gates=MutatingAdmissionPolicy=true",
+            "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+        ];
+        assert_holds(include_str!("../../../docs/agents.md"), api_server_flags[0]);
+        let cluster =
+            Cluster::with(&ClusterOptions { api_server_flags, ..ClusterOptions::default() });
+        let shell = Shell::new();
+        shell.add_context("roma", &cluster);
+        cluster.apply(&props::node_agent());
+        shell.desk.write("agent.yaml", props::node_agent());
+        shell.ok("towline pause agent.yaml > retina.yaml");
+
+        let mut page = Page::open("docs/agents.md", &shell);
+        page.run("towline pause");
+        let live = cluster.get("daemonset retina-agent -n kube-system");
+        assert_eq!(
+            live["spec"]["template"]["spec"]["nodeSelector"],
+            json!({"towline.dev/paused": "true"})
+        );
+        page.run("towline resume");
+        assert_eq!(shell.desk.read("retina.yaml"), props::node_agent());
+        page.run("--policy");
+        assert_holds(&cluster.get("mutatingadmissionpolicies").to_string(), "agentpool");
+        cluster.apply(&page.run("towline convert"));
+        assert_eq!(cluster.get("deployment retina-agent -n kube-system")["spec"]["replicas"], 2);
+    });
+}
+
+const EGRESS: &str = "\
+apiVersion: apiserver.k8s.io/v1beta1
+kind: EgressSelectorConfiguration
+egressSelections:
+- name: cluster
+  connection:
+    proxyProtocol: GRPC
+    transport:
+      uds: {udsName: /etc/konnectivity/server.socket}
+";
+
+const SERVER: &str = "\
+apiVersion: v1
+kind: Pod
+metadata:
+  name: konnectivity-server
+  namespace: kube-system
+spec:
+  hostNetwork: true
+  containers:
+  - name: server
+    image: registry.k8s.io/kas-network-proxy/proxy-server:v0.34.0
+    command: [/proxy-server]
+    args:
+    - --uds-name=/etc/konnectivity/server.socket
+    - --mode=http-connect
+    - --server-port=0
+    - --agent-port=8132
+    - --cluster-cert=/etc/konnectivity/tls.crt
+    - --cluster-key=/etc/konnectivity/tls.key
+    - --agent-namespace=kube-system
+    - --agent-service-account=konnectivity-agent
+    - --authentication-audience=system:konnectivity-server
+    - --kubeconfig=/etc/konnectivity/kubeconfig
+    volumeMounts: [{name: files, mountPath: /etc/konnectivity}]
+    securityContext: {runAsUser: 0}
+  volumes: [{name: files, hostPath: {path: /etc/konnectivity}}]
+";
+
+#[test]
+#[ignore = "needs sandbox, cluster"]
+fn checking() {
+    in_sandbox(|| {
+        let shell = Shell::new();
+        props::tunnel_manifests(&shell);
+        props::logs(&shell);
+        shell.ok("rm control-plane/*");
+        shell.desk.write("control-plane/egress.yaml", EGRESS);
+        shell.desk.write("control-plane/server.yaml", SERVER);
+
+        let mut page = Page::open("docs/check.md", &shell);
+        assert_holds(&page.attempt("towline check").exits(1).stdout, &page.sample("text"));
+        page.run("towline import");
+        assert_holds(
+            &shell.ok("towline render tunnel.yaml"),
+            "--proxy-server-host=tunnel.example.com",
+        );
+
+        let egress = shell.desk.write("egress.yaml", EGRESS.replace("GRPC", "HTTPConnect"));
+        let api_server_flags = &[&*format!("--egress-selector-config-file={}", egress.display())];
+        let cluster =
+            Cluster::with(&ClusterOptions { api_server_flags, ..ClusterOptions::default() });
+        shell.add_context("roma", &cluster);
+        cluster.apply(props::NODE_AND_POD);
+        assert_holds(&page.run("kubectl logs"), "socket");
+        assert_holds(&page.run("server.log"), "unknown authority");
+    });
+}
+
+#[test]
+#[ignore = "needs sandbox, helm, registry"]
+fn charts() {
+    in_sandbox(|| {
+        let (shell, _registry) = (Shell::new(), Registry::named(&["registry.example.com"]));
+        props::chart(&shell, "my-chart");
+        shell.desk.write("production.yaml", "image: web:2");
+        let mut page = Page::open("docs/charts.md", &shell);
+        page.run("towline package");
+        shell.ok("helm push dist/my-chart-1.2.3.tgz oci://registry.example.com/charts");
+        assert_eq!(
+            page.run("-f production.yaml"),
+            shell.ok("helm template web ./my-chart -n shop -f production.yaml --set replicas=3")
+        );
+        assert_eq!(page.run("oci://"), shell.ok("helm template web ./my-chart"));
+    });
+}
+
+#[test]
+#[ignore = "needs sandbox, helm, registry"]
+fn registries() {
+    in_sandbox(|| {
+        let (shell, _registry) = (Shell::new(), Registry::named(&["registry.example.com"]));
+        props::chart(&shell, "app");
+        shell.ok("helm package app");
+        let mut page = Page::open("docs/registries.md", &shell);
+        assert_holds(&page.run("towline push"), "registry.example.com/charts/app:1.2.3");
+        shell.ok("mv app-1.2.3.tgz pushed.tgz");
+        page.run("towline pull");
+        shell.ok("cmp app-1.2.3.tgz pushed.tgz");
+        assert_holds(&page.run("helm template"), props::IMAGE);
+    });
+}
+
+#[test]
+#[ignore = "needs sandbox, cluster, helm, registry, crane, cosign, oras"]
+fn bundles() {
+    in_sandbox(|| {
+        let ((shell, cluster), outside) =
+            (shell_with_cluster(), Registry::named(&["registry.example.com"]));
+        props::chart(&shell, "app");
+        props::publish_images(&shell, &[props::IMAGE]);
+        shell.desk.write("values.yaml", "replicas: 2");
+        let digest = shell.ok(&format!("crane digest {}", props::IMAGE));
+        let assert_runs = |image: &str| {
+            let pod = &cluster.get("deployment app-web")["spec"]["template"]["spec"];
+            assert_eq!(pod["containers"][0]["image"], image);
+            assert_eq!(shell.ok(&format!("crane digest --insecure {image}")), digest);
+        };
+
+        let mut page = Page::open("docs/bundles.md", &shell);
+        page.run("towline sign");
+        drop(outside);
+        let _mirror = Registry::named(&["mirror.example.com"]);
+        page.run("helm install");
+        assert_runs("mirror.example.com/apps/team/web:1");
+        page.run("helm upgrade");
+        assert_runs("192.0.2.10:5000/team/web:1");
+
+        let fixed = shell
+            .desk
+            .read("app/templates/workload.yaml")
+            .replace("{{ .Values.image }}", props::IMAGE);
+        shell.desk.write("app/templates/workload.yaml", fixed);
+        page.run("towline relocate");
+        assert_runs("mirror.example.com/apps/team/web:1");
+        assert_holds(&page.run("cosign verify"), "docker-manifest-digest");
+        assert_holds(&page.run("oras manifest"), "application/vnd.towline.bundle");
+    });
+}
+
+#[test]
+#[ignore = "needs sandbox"]
+fn the_preview() {
+    in_sandbox(|| {
+        let shell = Shell::new();
+        shell.desk.write("tunnel.yaml", props::tunnel());
+        let server = Page::open("docs/preview.md", &shell).start("towline preview");
+        let log = server.log();
+        let host = log.split_once("http://").unwrap().1.split(['/', '\n']).next().unwrap();
+        let (mut stream, mut reply) = (TcpStream::connect(host).unwrap(), String::new());
+        write!(stream, "GET /opened.json HTTP/1.0\r\nHost: {host}\r\n\r\n").unwrap();
+        stream.read_to_string(&mut reply).unwrap();
+        assert_holds(&reply, "tunnel.yaml");
+    });
+}
+
+#[test]
+#[ignore = "needs sandbox"]
+fn pages_for_developers() {
+    in_sandbox(|| {
+        let shell = Shell::new();
+        Page::open("docs/development.md", &shell).skip("lab::", "it is what runs the lab's tests");
+        Page::open("docs/benchmarks.md", &shell)
+            .skip("xtask bench", "it takes minutes, and other people's charts");
+        Page::open("ARCHITECTURE.md", &shell).skip_sample("", "a diagram");
+
+        let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        for line in Page::open("docs/library.md", &shell).sample("rust").lines() {
+            assert_holds(&words(include_str!("library.rs")), &words(line));
+        }
+    });
+}

@@ -1,0 +1,119 @@
+//! A reader's terminal.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use serde_json::Value;
+use towline_testkit::{Cluster, Cmd, Daemon, Folder, Run, SANDBOX_TRUST, Tool, repository};
+
+const SITE: &str =
+    "index.html icon.svg licenses.txt page.js style.css towline_preview_bg.wasm worker.js";
+
+/// Bash, in a folder that has the checkout's examples and chart. It remembers `cd` and `export`. Only within a sandbox.
+pub(super) struct Shell {
+    pub(super) desk: Folder,
+    home: Folder,
+}
+
+impl Shell {
+    pub(super) fn new() -> Self {
+        let shell = Self { desk: Folder::new(), home: Folder::new() };
+        shell.home.write("state", format!("export PWD='{}'", shell.desk.path().display()));
+        fs::create_dir(shell.home.join("bin")).unwrap();
+        shell.install("towline", env!("CARGO_BIN_EXE_towline").as_ref());
+        for tool in Tool::ALL.into_iter().filter(|tool| *tool != Tool::HELM3) {
+            if let Some(path) = tool.find() {
+                shell.install(tool.program, &path);
+            }
+        }
+        let copy = Cmd::new("cp").arg("-r").dir(repository());
+        copy.args(["examples", "charts"]).arg(shell.desk.path()).ok();
+        shell
+    }
+
+    /// Puts a program on PATH, in place of any of that name.
+    pub(super) fn install(&self, name: &str, program: &Path) {
+        let link = self.home.join("bin").join(name);
+        fs::remove_file(&link).ok();
+        symlink(program, link).unwrap();
+    }
+
+    /// Adds a context to the reader's kubeconfig. The first is the current one.
+    pub(super) fn add_context(&self, name: &str, cluster: &Cluster) {
+        let config = fs::read_to_string(cluster.kubeconfig()).unwrap();
+        let renamed = config.replace("\"test\"", &format!("\"{name}\""));
+        let file = self.home.write(name, renamed.replace("\"admin\"", &format!("\"{name}\"")));
+        self.ok(&format!("export KUBECONFIG=${{KUBECONFIG:+$KUBECONFIG:}}{}", file.display()));
+    }
+
+    pub(super) fn command(&self, line: &str) -> Cmd {
+        // Errors are piped on because the first command is expected to fail.
+        let pipes = if line.contains("2>&1 |") { "" } else { "set -o pipefail" };
+        let script =
+            format!(". ~/state; cd \"$PWD\"; set -eu; {pipes}\n{line}\nexport -p > ~/state");
+        let home = self.home.path().display();
+        Cmd::new("env")
+            .args(["-i", &format!("HOME={home}"), &format!("PATH={home}/bin:/usr/bin:/bin")])
+            .args([&format!("TMPDIR={home}"), &format!("SSL_CERT_FILE={SANDBOX_TRUST}")])
+            .args(["COSIGN_PASSWORD=typed at the prompt", "bash", "-c", &script])
+    }
+
+    pub(super) fn run(&self, line: &str) -> Run {
+        self.command(line).run()
+    }
+
+    #[track_caller]
+    pub(super) fn ok(&self, line: &str) -> String {
+        self.run(line).exits(0).stdout
+    }
+
+    #[track_caller]
+    pub(super) fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.ok(line)).unwrap()
+    }
+
+    /// Starts a command that runs until it is stopped, as if in another terminal.
+    pub(super) fn start(&self, line: &str) -> Daemon {
+        let command = line.split(['&', '#']).next().unwrap();
+        // Only the binary of a release has the page inside.
+        for name in SITE.split(' ') {
+            self.home.write(format!("site/{name}"), name);
+        }
+        Daemon::start(self.command(&format!(
+            "exec {}",
+            command.replace("towline preview", "towline preview --site ~/site")
+        )))
+    }
+
+    /// Starts the line and waits for its address, if it is one of towline's servers.
+    pub(super) fn start_server(&self, line: &str) -> Option<Daemon> {
+        let serves =
+            ["towline serve ", "towline preview"].iter().any(|start| line.starts_with(start));
+        serves.then(|| {
+            let mut server = self.start(line);
+            server.wait_for("it listens", |server| server.log().contains("http://").then_some(()));
+            server
+        })
+    }
+}
+
+/// The commands of a script. Bash says where each ends.
+pub(super) fn commands_of(script: &str) -> Vec<String> {
+    let is_whole = |text: &str| {
+        let check = Cmd::new("bash").arg("-n").stdin(text).run();
+        check.succeeded() && check.stderr.is_empty()
+    };
+    let (mut commands, mut pending) = (Vec::new(), String::new());
+    for line in script.lines() {
+        if pending.is_empty() && (line.trim().is_empty() || line.trim().starts_with('#')) {
+            continue;
+        }
+        pending += &format!("{line}\n");
+        if !line.ends_with('\\') && is_whole(&pending) {
+            commands.push(std::mem::take(&mut pending).trim().to_owned());
+        }
+    }
+    assert_eq!(pending, "", "this is no whole command");
+    commands
+}
