@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use towline_testkit::{Cmd, Folder, Run, Tool};
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
             println!("{case}: {difference}");
         }
     };
-    for chart in crate::chart_folders(&args.dir)? {
+    for chart in chart_folders(&args.dir)? {
         record(format!("package {}", chart.display()), package_difference(&towline, &chart));
         for values in values_files(&chart) {
             let case = format!("template {}", values.as_ref().unwrap_or(&chart).display());
@@ -33,6 +33,15 @@ pub(crate) fn run(args: Args) -> Result<()> {
     println!("{} of {cases} cases agree with Helm", cases - differing);
     ensure!(differing == 0, "{differing} cases differ");
     Ok(())
+}
+
+/// The charts directly below a folder, sorted.
+pub(crate) fn chart_folders(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = folder.read_dir().with_context(|| format!("cannot list {}", folder.display()))?;
+    let mut charts = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<PathBuf>>>()?;
+    charts.retain(|chart| chart.join("Chart.yaml").is_file());
+    charts.sort();
+    Ok(charts)
 }
 
 /// None for the defaults, then the files of ci/.

@@ -7,6 +7,7 @@ mod installs;
 #[cfg(test)]
 mod packages;
 mod plugin;
+mod process;
 mod programs;
 #[cfg(test)]
 mod purity;
@@ -16,12 +17,13 @@ mod sources;
 mod test;
 mod wasm;
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use towline_testkit::{Tool, repository};
+use towline_testkit::Tool;
+
+use crate::corpus::chart_folders;
+use crate::process::{cargo, output, release_binary, run, target_folder};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -58,52 +60,4 @@ fn main() -> ExitCode {
     outcome
         .inspect_err(|error| eprintln!("error: {error:#}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-fn cargo(args: &str) -> Command {
-    let mut command = Command::new("cargo");
-    command.args(args.split_whitespace()).current_dir(repository());
-    // `cargo run` describes this package in the environment, and build scripts that watch those variables would rerun.
-    let describes_xtask =
-        |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
-    for (name, _) in
-        std::env::vars_os().filter(|(name, _)| describes_xtask(&name.to_string_lossy()))
-    {
-        command.env_remove(name);
-    }
-    command
-}
-
-/// Runs a command with its output on the terminal.
-fn run(command: &mut Command) -> Result<()> {
-    output(command.stdin(Stdio::inherit()).stdout(Stdio::inherit())).map(drop)
-}
-
-/// Runs a command with its errors on the terminal, and gives its standard output.
-fn output(command: &mut Command) -> Result<String> {
-    let words = std::iter::once(command.get_program()).chain(command.get_args().take(4));
-    let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
-    let output = command.stderr(Stdio::inherit()).output();
-    let output = output.with_context(|| format!("cannot start `{line}`"))?;
-    ensure!(output.status.success(), "`{line}` failed ({})", output.status);
-    Ok(String::from_utf8(output.stdout)?)
-}
-
-fn target_folder() -> PathBuf {
-    repository().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
-}
-
-/// Builds `towline` as users get it.
-fn release_binary() -> Result<PathBuf> {
-    run(&mut cargo("build --release"))?;
-    Ok(target_folder().join("release/towline"))
-}
-
-/// The charts directly below a folder, sorted.
-fn chart_folders(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = folder.read_dir().with_context(|| format!("cannot list {}", folder.display()))?;
-    let mut charts = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<PathBuf>>>()?;
-    charts.retain(|chart| chart.join("Chart.yaml").is_file());
-    charts.sort();
-    Ok(charts)
 }
