@@ -17,7 +17,7 @@ pub(super) struct ControlPlane {
 }
 
 impl ControlPlane {
-    pub(super) fn start() -> Self {
+    pub(super) fn start(more_flags: &[&str]) -> Self {
         Tool::IP.cmd().words(&format!("route add default dev lo src {SANDBOX_ADDRESS}")).ok();
         let folder = Folder::new();
         folder.write(
@@ -36,23 +36,32 @@ impl ControlPlane {
              --key-file=/etc/kubernetes/pki/etcd/server.key",
         ));
         etcd.wait_for("etcd listens", |_| TcpStream::connect("127.0.0.1:2379").ok());
-        let plane = Self { api_server: start_api_server(&folder), others: vec![etcd], folder };
+        let plane =
+            Self { api_server: start_api_server(&folder, more_flags), others: vec![etcd], folder };
         kubeadm(&plane.folder, "upload-config kubeadm");
         plane
     }
 
     pub(super) fn start_controllers(&mut self) {
         let pod = "/etc/kubernetes/manifests/kube-controller-manager.yaml";
-        let command = Tool::CONTROLLER_MANAGER.cmd().args(flags_of(pod)).words(
-            "--leader-elect=false --kube-api-qps=200 --controllers=-*,daemonset,namespace,serviceaccount",
-        );
-        self.others.push(Daemon::start(command));
+        let flags = flags_of(pod).into_iter().filter(|flag| !flag.starts_with("--controllers="));
+        let mut manager = Daemon::start(Tool::CONTROLLER_MANAGER.cmd().args(flags).words(
+            "--leader-elect=false --kube-api-qps=200 --controllers=daemonset,namespace,serviceaccount",
+        ));
+        manager.wait_for("the controllers run", |_| {
+            kubectl(&self.folder)
+                .words("get serviceaccount default")
+                .run()
+                .succeeded()
+                .then_some(())
+        });
+        self.others.push(manager);
     }
 
     /// What a kubelet does when the pod's file has changed.
     pub(super) fn restart_api_server(&mut self) {
         self.api_server.kill();
-        self.api_server = start_api_server(&self.folder);
+        self.api_server = start_api_server(&self.folder, &[]);
     }
 
     /// Writes the API server's pod anew from a ClusterConfiguration, as an upgrade does.
@@ -85,8 +94,9 @@ fn kubectl(folder: &Folder) -> Cmd {
 }
 
 /// Each path is mounted where the host has it, so the pod's flags hold outside it.
-fn start_api_server(folder: &Folder) -> Daemon {
-    let mut daemon = Daemon::start(Tool::API_SERVER.cmd().args(flags_of(API_SERVER_POD)));
+fn start_api_server(folder: &Folder, more_flags: &[&str]) -> Daemon {
+    let mut daemon =
+        Daemon::start(Tool::API_SERVER.cmd().args(flags_of(API_SERVER_POD)).args(more_flags));
     daemon.wait_for("the API server listens", |_| TcpStream::connect("127.0.0.1:6443").ok());
     for path in ["/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"] {
         daemon.wait_for(path, |_| {

@@ -23,8 +23,12 @@ fn examples_of(command: &str) -> Vec<String> {
 fn every_command_has_an_example_to_paste() {
     for command in commands() {
         // The filters are the same behind `post-render`, and so is their help.
-        let call = format!("towline {}", command.trim_start_matches("post-render "));
-        assert!(examples_of(&command).iter().any(|line| line.contains(&call)), "{call}");
+        let calls = [&*command, command.trim_start_matches("post-render ")];
+        let examples = examples_of(&command).join("\n");
+        assert!(
+            calls.iter().any(|call| examples.contains(&format!("towline {call}"))),
+            "{command}"
+        );
     }
 }
 
@@ -107,7 +111,7 @@ const STATIC_POD: &str = "
     install -D -t /etc/kubernetes/konnectivity/egress dist/lab/egress-selector-configuration.yaml";
 
 /// What must happen before an example that holds these words, and would be in the way of others.
-const PREPARATIONS: [(&str, &str); 14] = [
+const PREPARATIONS: &[(&str, &str)] = &[
     ("/kube-apiserver.yaml", STATIC_POD),
     ("eject /etc", "towline inject tunnel.yaml /etc/kubernetes/manifests/kube-apiserver.yaml -i"),
     (
@@ -128,6 +132,7 @@ const PREPARATIONS: [(&str, &str); 14] = [
         "bootstrap up",
         "kubectl delete daemonsets,serviceaccounts -n kube-system -l app.kubernetes.io/name=konnectivity-agent",
     ),
+    ("bootstrap gather", "towline bootstrap up bootstrap.yaml"),
     ("bootstrap down", "towline bootstrap up bootstrap.yaml"),
     (
         "helm install",
@@ -146,7 +151,7 @@ const PREPARATIONS: [(&str, &str); 14] = [
 #[ignore = "needs sandbox, cluster, kubeadm, helm, helm3, kustomize, registry, crane, cosign, gpg"]
 fn every_example_runs_without_colour_and_survives_the_loss_of_its_output() {
     in_sandbox(|| {
-        let (shell, _plane) = (Shell::new(), ControlPlane::start());
+        let (shell, _plane) = (Shell::new(), ControlPlane::start(props::POLICY_FLAGS));
         let hosts =
             "registry.example.com registry.k8s.io quay.io mirror.example.com mirror.internal";
         let _registry = Registry::named(&Vec::from_iter(hosts.split(' ')));

@@ -125,7 +125,7 @@ fn a_hosted_control_plane() {
 #[ignore = "needs sandbox, cluster, kubeadm, helm"]
 fn a_kubeadm_cluster() {
     in_sandbox(|| {
-        let (shell, mut plane) = (Shell::new(), ControlPlane::start());
+        let (shell, mut plane) = (Shell::new(), ControlPlane::start(&[]));
         let (flags, files) = (flags_of(API_SERVER_POD), files_below("/etc/kubernetes".as_ref()));
 
         let mut page = Page::open("docs/kubeadm.md", &shell);
@@ -188,7 +188,7 @@ fn assert_dialled_with_grpc<T>(socket: &Path, start_client: impl FnOnce() -> T) 
 #[ignore = "needs sandbox, cluster, kubeadm"]
 fn a_bootstrap_node() {
     in_sandbox(|| {
-        let (shell, mut plane) = (Shell::new(), ControlPlane::start());
+        let (shell, mut plane) = (Shell::new(), ControlPlane::start(&[]));
         shell.ok("cp /etc/kubernetes/admin.conf .; mkdir /var/log/pods");
         let node = || {
             let files = files_below("/etc/kubernetes".as_ref()).into_iter();

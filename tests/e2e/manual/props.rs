@@ -8,6 +8,12 @@ use super::shell::Shell;
 
 pub(super) const IMAGE: &str = "registry.example.com/team/web:1";
 
+/// With these, an API server takes what `--policy` prints.
+pub(super) const POLICY_FLAGS: &[&str] = &[
+    "--feature-gates=MutatingAdmissionPolicy=true",
+    "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+];
+
 /// A node with no kubelet, and on it a pod with the agents' label.
 pub(super) const NODE_AND_POD: &str = "\
 apiVersion: v1

@@ -121,10 +121,7 @@ fn certificates() {
 #[ignore = "needs sandbox, cluster"]
 fn node_agents() {
     in_sandbox(|| {
-        let api_server_flags = &[
-            "--feature-gates=MutatingAdmissionPolicy=true",
-            "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
-        ];
+        let api_server_flags = props::POLICY_FLAGS;
         assert_holds(include_str!("../../../docs/agents.md"), api_server_flags[0]);
         let cluster =
             Cluster::with(&ClusterOptions { api_server_flags, ..ClusterOptions::default() });
