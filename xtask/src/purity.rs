@@ -34,9 +34,7 @@ const IMPURE_STD: [&str; 10] = [
 ];
 
 fn dependencies_of(package: &str) -> BTreeSet<String> {
-    // ahash, under the schema validator, seeds its hash tables from getrandom. No result depends on that seed.
-    let options =
-        "--edges normal,no-proc-macro --prefix none --target wasm32-unknown-unknown --prune ahash";
+    let options = "--edges normal,no-proc-macro --prefix none --target wasm32-unknown-unknown";
     let tree = crate::output(&mut crate::cargo(&format!("tree {options} --package {package}")));
     tree.unwrap().lines().filter_map(|line| line.split(' ').next()).map(String::from).collect()
 }

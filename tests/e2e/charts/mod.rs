@@ -5,6 +5,7 @@ mod flags;
 mod objects;
 mod package;
 mod saved;
+mod schemas;
 mod subcharts;
 mod yaml;
 

@@ -124,9 +124,9 @@ fn a_json_schema_validator_takes_the_examples_and_refuses_a_misspelt_value_of_th
     let read = |name| objects(&std::fs::read_to_string(example(name)).unwrap()).remove(0);
     let examples = super::EXAMPLES.map(|(name, _)| read(name));
     for tunnel in examples.into_iter().chain((0..50).map(super::random::tunnel)) {
-        assert!(schema.validate(&tunnel).is_empty(), "{tunnel}");
+        assert!(schema.validate(&tunnel).unwrap().is_empty(), "{tunnel}");
     }
     let mut wrong = read("hosted");
     wrong["spec"]["agent"]["replicsa"] = Value::from(2);
-    assert!(!schema.validate(&wrong).is_empty());
+    assert!(!schema.validate(&wrong).unwrap().is_empty());
 }

@@ -79,24 +79,3 @@ impl Host for ScriptHost {
         Ok(seed)
     }
 }
-
-/// getrandom's custom back end, from which the schema validator seeds its hash tables.
-///
-/// # Safety
-/// `start` must point at `length` writable bytes.
-#[allow(
-    unsafe_code,
-    reason = "getrandom finds its back end by this symbol, and hands it a raw buffer"
-)]
-#[unsafe(no_mangle)]
-unsafe extern "Rust" fn __getrandom_v03_custom(
-    start: *mut u8,
-    length: usize,
-) -> Result<(), getrandom::Error> {
-    // SAFETY: the buffer is the caller's to fill, and is initialised before a slice is made of it.
-    fill_with_entropy(unsafe {
-        start.write_bytes(0, length);
-        std::slice::from_raw_parts_mut(start, length)
-    });
-    Ok(())
-}

@@ -2,7 +2,7 @@
 
 use std::str::Chars;
 
-use regex::Regex;
+use towline_template::go::regex::{self, Regex};
 
 const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
@@ -19,7 +19,7 @@ impl Glob {
             Some((prefix, suffix)) if !prefix.contains(SPECIAL) && !suffix.contains(SPECIAL) => {
                 Some(Self::Around(prefix.to_owned(), suffix.to_owned()))
             }
-            _ => Regex::new(&format!("(?s)^{}$", translate(pattern)?)).ok().map(Self::General),
+            _ => regex::compile(&format!("(?s)^{}$", translate(pattern)?)).ok().map(Self::General),
         }
     }
 
@@ -73,5 +73,5 @@ fn skip(chars: &mut Chars<'_>, wanted: char) -> bool {
 }
 
 fn literal(c: char) -> String {
-    regex::escape(c.encode_utf8(&mut [0; 4]))
+    format!("\\x{{{:x}}}", u32::from(c))
 }

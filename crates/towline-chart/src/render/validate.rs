@@ -35,9 +35,8 @@ pub(super) fn subjects<'a>(tree: &'a Tree<'a>, values: &Map, path: &[Step]) -> V
 pub(super) fn check(tree: &Tree<'_>, subjects: &[Subject<'_>], given: &Values) -> Result<()> {
     let mut violations = Vec::new();
     for Subject { chart, path, values } in subjects {
-        for violation in
-            chart.chart.schema()?.into_iter().flat_map(|schema| schema.validate(values))
-        {
+        let Some(schema) = chart.chart.schema()? else { continue };
+        for violation in schema.validate(values)? {
             let path = [path, &violation.path[..]].concat();
             violations.push((chart.name, Violation { path, ..violation }));
         }

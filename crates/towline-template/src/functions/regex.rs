@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use regex_automata::meta::{self, Regex};
+use regex_automata::meta::Regex;
 use regex_automata::util::captures::Captures;
 use regex_automata::{Input, PatternID};
 
@@ -51,10 +51,10 @@ fn regex(engine: &mut Engine, args: Args) -> Result<Rc<Regex>> {
     let regex = match engine.regexes.compiled.get(pattern) {
         Some(regex) => Rc::clone(regex),
         None => {
-            // Each `[:` of a pattern may search all the rest of it.
             engine.budget.spend(1000)?;
-            engine.budget.spend(pattern.len().saturating_mul(32 + pattern.len() / 1024))?;
-            let regex = Rc::new(compile(pattern)?);
+            engine.budget.spend(syntax::cost_to_compile(pattern.len()))?;
+            let invalid = || Error::new(format!("error parsing regexp {pattern:?}: invalid UTF-8"));
+            let regex = Rc::new(syntax::compile(pattern.to_str().ok_or_else(invalid)?)?);
             engine.budget.spend(regex.memory_usage())?;
             // A search also needs working memory, which stays with the pattern.
             engine.regexes.bytes += 4 * regex.memory_usage() + 32 * 1024;
@@ -68,22 +68,6 @@ fn regex(engine: &mut Engine, args: Args) -> Result<Rc<Regex>> {
     // At worst, each byte visits each state.
     engine.budget.spend(args.string(1).len().saturating_mul(1 + regex.memory_usage() / 2048))?;
     Ok(regex)
-}
-
-fn compile(pattern: &Str) -> Result<Regex> {
-    let invalid = |cause: &str| Error::new(format!("error parsing regexp {pattern:?}: {cause}"));
-    let translated =
-        pattern.to_str().ok_or("invalid UTF-8").and_then(syntax::translate).map_err(invalid)?;
-    // Charts search short strings, so the faster engines would never repay their construction.
-    let config = meta::Config::new().hybrid(false).dfa(false).onepass(false).auto_prefilter(false);
-    let syntax = regex_automata::util::syntax::Config::new().nest_limit(syntax::DEEPEST);
-    meta::Builder::new().configure(config).syntax(syntax).build(&translated).map_err(|error| {
-        if let Some(bytes) = error.size_limit() {
-            return Error::limit(format!("a pattern takes more than the limit of {bytes} bytes"));
-        }
-        let cause = error.syntax_error().map_or_else(|| error.to_string(), ToString::to_string);
-        invalid(cause.rsplit("error: ").next().unwrap_or_default())
-    })
 }
 
 /// Calls `found` for each of the first `most` matches, or for all if that is negative.

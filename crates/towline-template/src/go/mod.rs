@@ -8,5 +8,5 @@ pub mod path;
 pub mod regex;
 pub(crate) mod strconv;
 pub(crate) mod time;
-pub(crate) mod url;
+pub mod url;
 pub(crate) mod utf8;

@@ -3,15 +3,40 @@
 //! The two differ in small ways: in Go `\d`, `\s`, `\w` and `\b` know only ASCII, a `{` that starts
 //! no count is a literal, and classes do not nest.
 
+pub use regex_automata::meta::Regex;
+use regex_automata::{meta, util::syntax};
+
+use crate::Error;
+
 type Result<T> = std::result::Result<T, &'static str>;
 
 /// Compiling recurses, so groups must not nest without bound.
-pub(crate) const DEEPEST: u32 = 100;
+const DEEPEST: u32 = 100;
 
 const MOST_REPEATS: u32 = 1000;
 
-/// The pattern for the `regex` crate, or what Go finds wrong with it.
-pub fn translate(pattern: &str) -> Result<String> {
+/// In steps, for a pattern of this many bytes. Each `[:` in it may search all the rest.
+pub fn cost_to_compile(bytes: usize) -> usize {
+    bytes.saturating_mul(32 + bytes / 1024)
+}
+
+pub fn compile(pattern: &str) -> crate::Result<Regex> {
+    let invalid = |cause: &str| Error::new(format!("error parsing regexp {pattern:?}: {cause}"));
+    let translated = translate(pattern).map_err(invalid)?;
+    // Charts search short strings, so the faster engines would never repay their construction.
+    let config = meta::Config::new().hybrid(false).dfa(false).onepass(false).auto_prefilter(false);
+    let syntax = syntax::Config::new().nest_limit(DEEPEST);
+    meta::Builder::new().configure(config).syntax(syntax).build(&translated).map_err(|error| {
+        if let Some(bytes) = error.size_limit() {
+            return Error::limit(format!("a pattern takes more than the limit of {bytes} bytes"));
+        }
+        let cause = error.syntax_error().map_or_else(|| error.to_string(), ToString::to_string);
+        invalid(cause.rsplit("error: ").next().unwrap_or_default())
+    })
+}
+
+/// The pattern in Rust's syntax, or what Go finds wrong with it.
+fn translate(pattern: &str) -> Result<String> {
     let mut translator = Translator { rest: pattern, out: String::new() };
     let mut follows_repeat = false;
     while let Some(rune) = translator.next() {

@@ -1,4 +1,4 @@
-//! Go's `net/url`, as far as `urlParse`, `urlJoin` and `urlquery` show it.
+//! Go's `net/url`, as far as templates and schemas show it.
 
 use crate::{Error, Result};
 
@@ -74,18 +74,18 @@ fn cut_last(text: &[u8], mark: u8) -> Option<(&[u8], &[u8])> {
 
 /// Host, path and fragment are held unescaped; the other parts as they stand in the text.
 #[derive(Default)]
-pub(crate) struct Url {
-    pub(crate) scheme: Vec<u8>,
-    pub(crate) opaque: Vec<u8>,
-    pub(crate) userinfo: Vec<u8>,
-    pub(crate) host: Vec<u8>,
-    pub(crate) path: Vec<u8>,
-    pub(crate) query: Vec<u8>,
-    pub(crate) fragment: Vec<u8>,
+pub struct Url {
+    pub scheme: Vec<u8>,
+    pub opaque: Vec<u8>,
+    pub userinfo: Vec<u8>,
+    pub host: Vec<u8>,
+    pub path: Vec<u8>,
+    pub query: Vec<u8>,
+    pub fragment: Vec<u8>,
 }
 
 impl Url {
-    pub(crate) fn parse(text: &[u8]) -> Result<Self> {
+    pub fn parse(text: &[u8]) -> Result<Self> {
         let (text, fragment) = cut(text, b'#').unwrap_or((text, b""));
         if text.iter().any(u8::is_ascii_control) {
             return Err(invalid("invalid control character in URL"));
@@ -117,13 +117,13 @@ impl Url {
     }
 
     /// The host without its port and brackets.
-    pub(crate) fn hostname(&self) -> &[u8] {
+    pub fn hostname(&self) -> &[u8] {
         let host = cut_last(&self.host, b':').filter(|(_, port)| is_port(port));
         let host = host.map_or(&self.host[..], |(host, _)| host);
         host.strip_prefix(b"[").and_then(|host| host.strip_suffix(b"]")).unwrap_or(host)
     }
 
-    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Vec<u8> {
         let around = |before: &[u8], part: &[u8], after: &[u8]| match part {
             [] => Vec::new(),
             _ => [before, part, after].concat(),

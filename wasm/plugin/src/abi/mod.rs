@@ -18,20 +18,6 @@ extern "C" fn _start() {
     crate::run_under_wasi()
 }
 
-/// It seeds the schema validator's hash tables, and nothing that must be secret.
-#[unsafe(no_mangle)]
-unsafe extern "Rust" fn __getrandom_v03_custom(
-    start: *mut u8,
-    length: usize,
-) -> Result<(), getrandom::Error> {
-    // SAFETY: the buffer is the caller's to fill, and is initialised before a slice is made of it.
-    let buffer = unsafe {
-        start.write_bytes(0, length);
-        std::slice::from_raw_parts_mut(start, length)
-    };
-    wasi::random(buffer).map_err(|_| getrandom::Error::UNSUPPORTED)
-}
-
 /// Says that memory has run out, where the standard library would trap without a word.
 struct Reporting;
 

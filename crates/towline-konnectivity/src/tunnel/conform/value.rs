@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
-use regex::Regex;
 use serde_json::Value;
 use towline_diagnostic::{Place, nearest};
+use towline_template::go::regex::{self, Regex};
 use towline_yaml::{Data, Node, Scalar};
 
 use crate::tunnel::json_schema;
@@ -157,6 +157,7 @@ fn matches(pattern: &str, text: &str) -> bool {
         collect(json_schema(), &mut patterns);
         patterns
     });
-    let compiled = PATTERNS.get(pattern).map(|slot| slot.get_or_init(|| Regex::new(pattern).ok()));
+    let compiled =
+        PATTERNS.get(pattern).map(|slot| slot.get_or_init(|| regex::compile(pattern).ok()));
     compiled.and_then(Option::as_ref).is_some_and(|regex| regex.is_match(text))
 }

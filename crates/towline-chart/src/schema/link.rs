@@ -1,0 +1,88 @@
+//! Finds what each reference leads to. As in Helm, one that no value can meet may lead nowhere.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use super::address;
+use super::read::{Flaw, Reader, Result, invalid};
+use super::rule::Rule;
+use super::subschema::{Draft, Id, Reference, Subschema};
+
+/// Stands in for the schema of a draft, with the definitions that others borrow from it.
+static OF_A_DRAFT: LazyLock<Value> = LazyLock::new(|| {
+    const TEXT: &str = r##"{"definitions": {
+        "nonNegativeInteger": {"type": "integer", "minimum": 0},
+        "nonNegativeIntegerDefault0": {"$ref": "#/definitions/nonNegativeInteger"},
+        "positiveInteger": {"$ref": "#/definitions/nonNegativeInteger"},
+        "positiveIntegerDefault0": {"$ref": "#/definitions/nonNegativeInteger"},
+        "simpleTypes": {"enum": ["null", "boolean", "number", "integer", "string", "array", "object"]},
+        "stringArray": {"type": "array", "uniqueItems": true, "items": {"type": "string"}}
+    }}"##;
+    serde_json::from_str(TEXT).unwrap_or_default()
+});
+
+impl<'a> Reader<'a> {
+    pub(super) fn link(mut self) -> Result<'a, Vec<Subschema>> {
+        let (mut pending, mut reached) = (vec![0], HashSet::from([0]));
+        while let Some(id) = pending.pop() {
+            let resource = self.subschemas[id].resource;
+            for (written, is_dynamic) in self.unlinked.remove(&id).unwrap_or_default() {
+                let (target, fragment) = self.target(written, resource)?;
+                let anchors = &self.subschemas[self.subschemas[target].resource].dynamic_anchors;
+                let is_dynamic = is_dynamic && anchors.get(&fragment) == Some(&target);
+                let dynamic_anchor = is_dynamic.then_some(fragment);
+                self.subschemas[id].references.push(Reference { target, dynamic_anchor });
+            }
+            let mut next = self.subschemas[id].applied();
+            next.push(resource);
+            pending.extend(next.into_iter().filter(|inner| reached.insert(*inner)));
+        }
+        Ok(self.subschemas)
+    }
+
+    /// Also gives the fragment of the reference.
+    fn target(&mut self, written: &'a Value, from: Id) -> Result<'a, (Id, String)> {
+        let base = &self.resources[&from].address;
+        let Some((address, fragment)) = written.as_str().and_then(|to| address::resolve(base, to))
+        else {
+            return invalid(written, "must be a URL");
+        };
+        let resource = match self.by_address.get(&address) {
+            Some(resource) => *resource,
+            None => self.stand_in(address, written)?,
+        };
+        let target = match fragment.strip_prefix('/') {
+            Some(pointer) => self.follow(pointer, resource)?,
+            None if fragment.is_empty() => Some(resource),
+            None => self.resources[&resource].anchors.get(&fragment).copied(),
+        };
+        target.map_or_else(|| invalid(written, "leads nowhere"), |target| Ok((target, fragment)))
+    }
+
+    /// A pointer may end at any value, such as one in `$defs` before that was a keyword. That is read now.
+    fn follow(&mut self, pointer: &str, mut resource: Id) -> Result<'a, Option<Id>> {
+        let mut value = self.resources[&resource].value;
+        for step in pointer.split('/') {
+            let Some(inner) = value.pointer(&format!("/{step}")) else { return Ok(None) };
+            if let Some(passed) = self.by_position.get(&std::ptr::from_ref(value)) {
+                resource = self.subschemas[*passed].resource;
+            }
+            value = inner;
+        }
+        self.subschema(value, resource).map(Some)
+    }
+
+    /// Helm has the drafts' schemas built in, and takes any URN for a schema that allows everything.
+    fn stand_in(&mut self, address: String, written: &'a Value) -> Result<'a, Id> {
+        let (id, draft) = (self.subschemas.len(), Draft::at(&address));
+        if draft.is_none() && !address.starts_with("urn:") {
+            return Err(Flaw::Remote(written, address));
+        }
+        self.add_resource(id, address, Draft::V7, &OF_A_DRAFT)?;
+        let rules = Vec::from_iter(draft.map(Rule::IsSchema));
+        self.subschemas.push(Subschema { resource: id, rules, ..Subschema::default() });
+        Ok(id)
+    }
+}

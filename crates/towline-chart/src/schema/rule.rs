@@ -1,0 +1,147 @@
+//! The keywords that judge a value by themselves, with no subschema.
+
+use std::cmp::Ordering;
+use std::collections::HashSet;
+
+use serde_json::{Number, Value};
+use towline_template::go::regex::Regex;
+
+use super::format::Format;
+use super::json::{self, Types};
+use super::read::Reader;
+use super::subschema::Draft;
+
+/// As written, and compiled.
+pub(super) type Pattern = (String, Regex);
+
+pub(super) enum Rule {
+    Never,
+    Type(Types),
+    /// The fingerprints of the values, and how a message lists them.
+    Among(HashSet<String>, String),
+    Format(&'static Format),
+    Pattern(Pattern),
+    Bound(Relation, Number),
+    MultipleOf(Number),
+    Count(Unit, Relation, usize),
+    UniqueItems,
+    /// The keys that a map must have: always, or if it has the key `beside`.
+    Required {
+        keys: Vec<String>,
+        beside: Option<String>,
+    },
+    /// What a reference to a draft's own schema amounts to.
+    IsSchema(Draft),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Relation {
+    AtLeast,
+    Above,
+    AtMost,
+    Below,
+}
+
+impl Relation {
+    fn holds(self, order: Ordering) -> bool {
+        match self {
+            Self::AtLeast => order.is_ge(),
+            Self::Above => order.is_gt(),
+            Self::AtMost => order.is_le(),
+            Self::Below => order.is_lt(),
+        }
+    }
+
+    fn words(self) -> &'static str {
+        match self {
+            Self::AtLeast => "at least",
+            Self::Above => "more than",
+            Self::AtMost => "at most",
+            Self::Below => "less than",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Unit {
+    Characters,
+    Items,
+    Keys,
+}
+
+impl Rule {
+    pub(super) fn among(values: &[Value]) -> Self {
+        let listed = values.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
+        let wanted = if values.len() == 1 { listed } else { format!("one of {listed}") };
+        Self::Among(values.iter().map(json::fingerprint).collect(), wanted)
+    }
+
+    /// What is wrong with the value, in words that read on from its path. Types and missing keys are the caller's.
+    pub(super) fn cause(&self, value: &Value) -> Option<String> {
+        match (self, value) {
+            (Self::Never, _) => Some("is not allowed here".into()),
+            (Self::Among(allowed, wanted), _) => {
+                (!allowed.contains(&json::fingerprint(value))).then(|| format!("must be {wanted}"))
+            }
+            (Self::Format((name, is_valid)), Value::String(text)) => {
+                (!is_valid(text)).then(|| format!("must have the format {name}"))
+            }
+            (Self::Pattern((written, regex)), Value::String(text)) => {
+                (!regex.is_match(text)).then(|| format!("must match the pattern {written}"))
+            }
+            (Self::Bound(relation, bound), Value::Number(number)) => (!relation
+                .holds(json::compare(number, bound)))
+            .then(|| format!("must be {} {bound}, not {number}", relation.words())),
+            (Self::MultipleOf(step), Value::Number(number)) => {
+                (!json::is_multiple(number, step)).then(|| format!("must be a multiple of {step}"))
+            }
+            (Self::Count(unit, relation, bound), _) => {
+                let (count, noun) = match (unit, value) {
+                    (Unit::Characters, Value::String(text)) => (text.chars().count(), "character"),
+                    (Unit::Items, Value::Array(items)) => (items.len(), "item"),
+                    (Unit::Keys, Value::Object(entries)) => (entries.len(), "key"),
+                    _ => return None,
+                };
+                let (words, plural) = (relation.words(), if *bound == 1 { "" } else { "s" });
+                (!relation.holds(count.cmp(bound)))
+                    .then(|| format!("must have {words} {bound} {noun}{plural}, not {count}"))
+            }
+            (Self::UniqueItems, Value::Array(items)) => {
+                json::first_repeat(items).map(|_| "must not hold the same item twice".into())
+            }
+            (Self::IsSchema(draft), _) => {
+                Reader::document(value, *draft).err().map(|_| "must be a JSON Schema".into())
+            }
+            _ => None,
+        }
+    }
+
+    /// About how many steps it takes to judge the value.
+    pub(super) fn cost(&self, value: &Value) -> usize {
+        const STEPS_TO_COMPILE_A_BYTE: usize = 10_000;
+        match self {
+            Self::Never | Self::Type(_) => 1,
+            Self::Required { keys, .. } => keys.len(),
+            Self::Bound(..) | Self::MultipleOf(_) => 16,
+            Self::Count(..) => value.as_str().map_or(1, |text| text.len() / 64),
+            Self::Pattern((_, regex)) => value.as_str().map_or(1, |text| search_cost(regex, text)),
+            Self::Format(("regex", _)) => size(value).saturating_mul(STEPS_TO_COMPILE_A_BYTE),
+            Self::IsSchema(_) => size(value).saturating_mul(64),
+            Self::Among(..) | Self::Format(_) | Self::UniqueItems => size(value),
+        }
+    }
+}
+
+/// At worst, each byte visits each state.
+pub(super) fn search_cost(regex: &Regex, text: &str) -> usize {
+    (1 + text.len()).saturating_mul(1 + regex.memory_usage() / 2048)
+}
+
+fn size(value: &Value) -> usize {
+    4 + match value {
+        Value::String(text) => text.len() / 8,
+        Value::Array(items) => items.iter().map(size).sum(),
+        Value::Object(entries) => entries.iter().map(|(key, it)| key.len() / 8 + size(it)).sum(),
+        _ => 0,
+    }
+}

@@ -1,0 +1,93 @@
+//! Messages and limits. Which values pass is held against Helm itself, in tests/e2e/charts/schemas.
+
+use serde_json::json;
+
+use super::*;
+
+fn compile(schema: &Value) -> Result<Schema> {
+    Schema::compile(&Source::new("values.schema.json", format!("{schema:#}")))
+}
+
+fn faults(schema: Value, values: Value) -> Vec<String> {
+    let violations = compile(&schema).unwrap().validate(&values).unwrap();
+    let with_help = |it: &Violation| match &it.help {
+        Some(help) => format!("{it}; {help}"),
+        None => it.to_string(),
+    };
+    violations.iter().map(with_help).collect()
+}
+
+#[test]
+fn each_failure_has_its_path_and_cause() {
+    let schema = json!({"required": ["host"], "additionalProperties": false, "properties": {
+        "kind": {"enum": ["DaemonSet", "Deployment"]},
+        "name": {"minLength": 1},
+        "replicas": {"type": "integer", "enum": [1, 2]},
+        "ports": {"items": {"anyOf": [{"type": "string"}, {"type": "integer", "minimum": 1}]}},
+    }});
+    let values = json!({
+        "kind": "daemonset", "name": "", "replica": 1, "replicas": "2", "ports": [1, 0, true],
+    });
+    assert_eq!(
+        faults(schema, values),
+        [
+            "host: is required",
+            r#"kind: must be one of "DaemonSet", "Deployment""#,
+            "name: must have at least 1 character, not 0",
+            "ports[1]: must be at least 1, not 0",
+            "ports[2]: must be integer or string, not boolean",
+            "replica: is not a known key; did you mean `replicas`?",
+            "replicas: must be integer, not string",
+        ]
+    );
+}
+
+#[test]
+fn a_key_with_a_wrong_value_is_not_also_called_unknown() {
+    let schema = json!({
+        "allOf": [{"properties": {"port": {"type": "integer"}}}],
+        "unevaluatedProperties": false,
+    });
+    assert_eq!(
+        faults(schema, json!({"port": "80", "host": "a"})),
+        ["host: is not a known key", "port: must be integer, not string"]
+    );
+}
+
+#[test]
+fn a_flaw_of_the_schema_is_shown_where_it_stands() {
+    for (inner, text, cause) in [
+        (json!({"type": ["string", "text"]}), r#""text""#, "must be null or boolean or"),
+        (json!({"required": true}), "true", "must be an array"),
+        (json!({"required": ["a", "a"]}), r#""a""#, "is listed twice"),
+        (json!({"pattern": "(?!a)"}), r#""(?!a)""#, "no lookaround"),
+        (json!({"$ref": "#/$defs/absent"}), r##""#/$defs/absent""##, "leads nowhere"),
+        (json!({"$ref": "other.json"}), r#""other.json""#, "does not fetch"),
+    ] {
+        let error = compile(&json!({"properties": {"a": {}, "b": inner}})).err().unwrap();
+        assert_eq!(error.labels()[0].place.text(), text);
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn references_that_multiply_or_never_end_are_refused() {
+    for (count, copies, limit) in [(40, 2, "50000000 steps"), (5000, 1, "256 subschemas")] {
+        let link = |n: usize| vec![json!({"$ref": format!("#link{}", n + 1)}); copies];
+        let step = |n: usize| match n < count {
+            true => json!({"$anchor": format!("link{n}"), "allOf": link(n)}),
+            false => json!({"$anchor": format!("link{n}")}),
+        };
+        let chain: Value = (0..=count).map(|n| (n.to_string(), step(n))).collect();
+        let schema = compile(&json!({"$ref": "#link0", "$defs": chain})).unwrap();
+        let error = schema.validate(&json!({})).unwrap_err();
+        assert!(error.message().contains(limit), "{error}");
+    }
+}
+
+#[test]
+fn patterns_that_would_fill_the_memory_are_refused() {
+    let large = |n: usize| json!({"pattern": format!("(a{{999}}){{99}}{n}")});
+    let error = compile(&json!({"allOf": (0..100).map(large).collect::<Value>()})).err().unwrap();
+    assert!(error.to_string().contains("limit of 32 MiB"), "{error}");
+}
