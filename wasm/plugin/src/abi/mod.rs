@@ -4,7 +4,9 @@
 pub(crate) mod extism;
 pub(crate) mod wasi;
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::alloc::{GlobalAlloc, Layout};
+
+use dlmalloc::GlobalDlmalloc;
 
 use crate::caller::Caller;
 
@@ -19,6 +21,8 @@ extern "C" fn _start() {
 }
 
 /// Says that memory has run out, where the standard library would trap without a word.
+///
+/// It wraps a later release of that library's allocator, which uses the heap that the module starts with.
 struct Reporting;
 
 #[global_allocator]
@@ -32,17 +36,17 @@ fn reported(block: *mut u8) -> *mut u8 {
     block
 }
 
-// SAFETY: each call goes to the system's allocator unchanged, and `abort` neither allocates nor unwinds.
+// SAFETY: each call goes to that allocator unchanged, and `abort` neither allocates nor unwinds.
 unsafe impl GlobalAlloc for Reporting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        reported(unsafe { System.alloc(layout) })
+        reported(unsafe { GlobalDlmalloc.alloc(layout) })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        unsafe { System.dealloc(block, layout) }
+        unsafe { GlobalDlmalloc.dealloc(block, layout) }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        reported(unsafe { System.realloc(block, layout, size) })
+        reported(unsafe { GlobalDlmalloc.realloc(block, layout, size) })
     }
 }
