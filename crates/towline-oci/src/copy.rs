@@ -33,6 +33,8 @@ pub struct Copier<'a> {
 
 impl Copier<'_> {
     /// Checks every tag, then stores what is missing, children first, and only then writes the tags.
+    ///
+    /// The last item is tagged last, so that a store which has it has all.
     pub fn copy(self, items: &[Item<'_>], to: &dyn Store) -> Result<Vec<Outcome>> {
         let outcomes = self.check_tags(items, to)?;
         let pending =
@@ -50,10 +52,13 @@ impl Copier<'_> {
                 parallel::map(nodes, |node| self.transfer(node, to))?;
             }
         }
-        parallel::map(&pending, |item| {
-            let manifest = item.from.document(&item.root)?;
-            to.publish(&item.repository, item.tag.as_deref(), &item.root.bare(), manifest)
-        })?;
+        let (others, last) = pending.split_at(pending.len().saturating_sub(1));
+        for items in [others, last] {
+            parallel::map(items, |item| {
+                let manifest = item.from.document(&item.root)?;
+                to.publish(&item.repository, item.tag.as_deref(), &item.root.bare(), manifest)
+            })?;
+        }
         Ok(outcomes)
     }
 

@@ -29,12 +29,24 @@ pub use registry::{Access, Credential, Registry, Settings, Tls};
 pub use serve::{Catalog, Content, Server};
 pub use store::{Repository, Store};
 
+use std::io::Read;
 use std::path::Path;
 
 use towline_diagnostic::Diagnostic;
 
 fn io_error(verb: &str, path: &Path, error: &std::io::Error) -> Diagnostic {
     Diagnostic::error(format!("cannot {verb} {}: {error}", path.display()))
+}
+
+/// A file of logins or of certificates.
+fn read_setting(path: &Path) -> std::io::Result<Vec<u8>> {
+    const MAX_BYTES: usize = 4 << 20;
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_BYTES {
+        return Err(std::io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(bytes)
 }
 
 /// Every lock here guards a cache or a table that is whole between any two statements.

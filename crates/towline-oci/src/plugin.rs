@@ -7,11 +7,10 @@ use towline_diagnostic::{Diagnostic, Result};
 use towline_images::{is_repository, is_tag};
 
 use crate::chart::Stored;
-use crate::manifest::Manifest;
+use crate::manifest::{EMPTY, Manifest};
 use crate::{Layout, Name};
 
 const ARTIFACT_TYPE: &str = "application/vnd.helm.plugin.v1+json";
-const EMPTY_CONFIG: &str = "application/vnd.oci.empty.v1+json";
 
 /// Puts a plugin into a layout as NAME:VERSION. Helm finds the layers by their titles.
 pub fn store(
@@ -30,7 +29,7 @@ pub fn store(
     if let Some(provenance) = provenance {
         layers.push(layout.add(LAYER, provenance.into())?.annotated(TITLE, title + ".prov"));
     }
-    let config = layout.add(EMPTY_CONFIG, Bytes::from_static(b"{}"))?;
+    let config = layout.add(EMPTY, Bytes::from_static(b"{}"))?;
     let artifact_type = Some(ARTIFACT_TYPE.to_owned());
     let manifest = Manifest { artifact_type, ..Manifest::image(config, layers) };
     Ok(Stored { manifest: layout.add_manifest(Some(&name), &manifest)?, name })

@@ -1,34 +1,46 @@
-//! From a keyring to the one key that signs.
+//! The keys of a keyring, and which of them may sign.
 
-use pgp::composed::{PublicOrSecret, SignedSecretKey};
+use pgp::composed::{PublicOrSecret, SignedKeyDetails, SignedPublicKey, SignedSecretKey};
 use pgp::packet::{SecretKey, SecretSubkey, Signature, SignatureType};
 use pgp::types::KeyDetails;
 use towline_diagnostic::{Diagnostic, Result};
-
-const HOW_TO_EXPORT: &str =
-    "run `gpg --export-secret-keys > secring.gpg`, and give that file as --keyring";
 
 pub(crate) enum Secret {
     Primary(SecretKey),
     Subkey(SecretSubkey),
 }
 
-/// The secret keys of a keyring, binary or armored.
-pub(crate) fn read(origin: &str, keyring: &[u8]) -> Result<Vec<SignedSecretKey>> {
-    let refusal =
-        |what: &str| Diagnostic::error(format!("{origin} {what}")).with_help(HOW_TO_EXPORT);
+/// Binary or armored. The error says what the file is instead.
+fn read(keyring: &[u8]) -> Result<Vec<PublicOrSecret>, &'static str> {
     if keyring.get(8..12) == Some(b"KBXf") {
-        return Err(refusal("is in GnuPG's keybox format, which holds no secret key"));
+        return Err("is in GnuPG's keybox format, which Helm does not read either");
     }
     let (keys, _) =
-        PublicOrSecret::from_reader_many(keyring).map_err(|_| refusal("is no OpenPGP keyring"))?;
-    let mut secrets = Vec::new();
-    for key in keys {
-        if let PublicOrSecret::Secret(key) = key.map_err(|_| refusal("is damaged or no keyring"))? {
-            secrets.push(key);
-        }
-    }
+        PublicOrSecret::from_reader_many(keyring).map_err(|_| "is no OpenPGP keyring")?;
+    keys.map(|key| key.map_err(|_| "is damaged or no keyring")).collect()
+}
+
+pub(crate) fn secret_keys(origin: &str, keyring: &[u8]) -> Result<Vec<SignedSecretKey>> {
+    let refusal = |what: &str| {
+        Diagnostic::error(format!("{origin} {what}")).with_help(
+            "run `gpg --export-secret-keys > secring.gpg`, and give that file as --keyring",
+        )
+    };
+    let secret = |key| if let PublicOrSecret::Secret(key) = key { Some(key) } else { None };
+    let secrets: Vec<_> = read(keyring).map_err(refusal)?.into_iter().filter_map(secret).collect();
     if secrets.is_empty() { Err(refusal("holds no secret key")) } else { Ok(secrets) }
+}
+
+pub(crate) fn public_keys(origin: &str, keyring: &[u8]) -> Result<Vec<SignedPublicKey>> {
+    let keys = read(keyring).map_err(|what| {
+        Diagnostic::error(format!("{origin} {what}"))
+            .with_help("run `gpg --export > pubring.gpg`, and give that file as --keyring")
+    })?;
+    let public = |key| match key {
+        PublicOrSecret::Public(key) => key,
+        PublicOrSecret::Secret(key) => key.into(),
+    };
+    Ok(keys.into_iter().map(public).collect())
 }
 
 pub(crate) fn choose(
@@ -36,10 +48,12 @@ pub(crate) fn choose(
     keys: Vec<SignedSecretKey>,
     wanted: Option<&str>,
 ) -> Result<SignedSecretKey> {
-    let listing: Vec<String> =
-        keys.iter().map(|key| format!("{} ({:X})", user(key), key.fingerprint())).collect();
+    let listing: Vec<String> = keys
+        .iter()
+        .map(|key| format!("{} ({:X})", user(&key.details), key.fingerprint()))
+        .collect();
     let wanted = wanted.unwrap_or_default();
-    let is_exact = |key: &SignedSecretKey| user_ids(key).any(|id| id == wanted);
+    let is_exact = |key: &SignedSecretKey| user_ids(&key.details).any(|id| id == wanted);
     let has_exact = keys.iter().any(is_exact);
     let mut matching =
         keys.into_iter().filter(|key| if has_exact { is_exact(key) } else { fits(key, wanted) });
@@ -58,55 +72,70 @@ pub(crate) fn choose(
 fn fits(key: &SignedSecretKey, wanted: &str) -> bool {
     const SHORTEST_KEY_ID: usize = 8;
     let digits = wanted.trim_start_matches("0x").replace(' ', "").to_uppercase();
-    user_ids(key).any(|id| id.contains(wanted))
+    user_ids(&key.details).any(|id| id.contains(wanted))
         || digits.len() >= SHORTEST_KEY_ID && format!("{:X}", key.fingerprint()).ends_with(&digits)
 }
 
-fn user_ids(key: &SignedSecretKey) -> impl Iterator<Item = &str> {
-    key.details.users.iter().filter_map(|user| user.id.as_str())
+fn user_ids(details: &SignedKeyDetails) -> impl Iterator<Item = &str> {
+    details.users.iter().filter_map(|user| user.id.as_str())
 }
 
-pub(crate) fn user(key: &SignedSecretKey) -> String {
-    user_ids(key).next().unwrap_or("a user without a name").replace(char::is_control, " ")
+pub(crate) fn user(details: &SignedKeyDetails) -> String {
+    user_ids(details).next().unwrap_or("a user without a name").replace(char::is_control, " ")
 }
 
 /// The primary key, as in Helm, unless that one only certifies. Helm would refuse what an expired key signs.
 pub(crate) fn signing_part(key: SignedSecretKey, now: u32) -> Result<Secret> {
-    let user = user(&key);
-    let refusal = |what: &str, help: &str| {
+    let user = user(&key.details);
+    let refusal = |(what, help): (&str, &str)| {
         Diagnostic::error(format!("the key of {user} {what}")).with_help(help)
     };
-    if !key.details.revocation_signatures.is_empty() {
-        return Err(refusal("is revoked", "choose another key with --key"));
+    if let Some(lapse) = lapse(&key.primary_key, &key.details, now) {
+        return Err(refusal(lapse));
     }
+    if primary_may_sign(&key.primary_key, &key.details) {
+        return Ok(Secret::Primary(key.primary_key));
+    }
+    let mut subkeys = key.secret_subkeys.into_iter();
+    let usable = subkeys.rfind(|subkey| subkey_may_sign(&subkey.key, &subkey.signatures, now));
+    usable.map(|subkey| Secret::Subkey(subkey.key)).ok_or_else(|| {
+        refusal((
+            "may not sign",
+            "add a signing subkey with `gpg --quick-add-key FINGERPRINT rsa sign`",
+        ))
+    })
+}
+
+/// Why a key and its subkeys no longer count, and what its owner can do.
+pub(crate) fn lapse(
+    key: &impl KeyDetails,
+    details: &SignedKeyDetails,
+    now: u32,
+) -> Option<(&'static str, &'static str)> {
+    if !details.revocation_signatures.is_empty() {
+        return Some(("is revoked", "choose another key with --key"));
+    }
+    let expired = ("has expired", "extend it with `gpg --quick-set-expire`, and export it again");
+    terms(key, details).is_some_and(|terms| has_expired(key, terms, now)).then_some(expired)
+}
+
+pub(crate) fn primary_may_sign(key: &impl KeyDetails, details: &SignedKeyDetails) -> bool {
+    terms(key, details).is_none_or(|terms| terms.key_flags().sign())
+}
+
+pub(crate) fn subkey_may_sign(key: &impl KeyDetails, signatures: &[Signature], now: u32) -> bool {
+    !signatures.iter().any(|signature| signature.typ() == Some(SignatureType::SubkeyRevocation))
+        && newest(signatures)
+            .is_some_and(|terms| terms.key_flags().sign() && !has_expired(key, terms, now))
+}
+
+/// What a primary key last said of its own use and lifetime.
+fn terms<'a>(key: &impl KeyDetails, details: &'a SignedKeyDetails) -> Option<&'a Signature> {
     let is_own = |signature: &&Signature| {
         signature.issuer_fingerprint().contains(&&key.fingerprint())
             || signature.issuer_key_id().contains(&&key.legacy_key_id())
     };
-    let certifications = key.details.users.iter().flat_map(|user| &user.signatures);
-    let terms = newest(certifications.filter(is_own));
-    if terms.is_some_and(|terms| has_expired(&key.primary_key, terms, now)) {
-        return Err(refusal(
-            "has expired",
-            "extend it with `gpg --quick-set-expire`, and export it again",
-        ));
-    }
-    if terms.is_none_or(|terms| terms.key_flags().sign()) {
-        return Ok(Secret::Primary(key.primary_key));
-    }
-    let usable = key.secret_subkeys.into_iter().rfind(|subkey| {
-        let is_revocation = |s: &Signature| s.typ() == Some(SignatureType::SubkeyRevocation);
-        !subkey.signatures.iter().any(is_revocation)
-            && newest(&subkey.signatures).is_some_and(|terms| {
-                terms.key_flags().sign() && !has_expired(&subkey.key, terms, now)
-            })
-    });
-    usable.map(|subkey| Secret::Subkey(subkey.key)).ok_or_else(|| {
-        refusal(
-            "may not sign",
-            "add a signing subkey with `gpg --quick-add-key FINGERPRINT rsa sign`",
-        )
-    })
+    newest(details.users.iter().flat_map(|user| &user.signatures).filter(is_own))
 }
 
 fn newest<'a>(signatures: impl IntoIterator<Item = &'a Signature>) -> Option<&'a Signature> {

@@ -26,6 +26,26 @@ pub(crate) fn write_all(files: &[OutputFile]) -> Result<()> {
     staging.commit()
 }
 
+/// Writes files, named from within it, into a folder that is not there yet. It appears whole, or not at all.
+pub(crate) fn write_new_folder(folder: &Path, files: &[(&Path, &[u8])]) -> Result<()> {
+    let write = || {
+        let mut staged = Staged::default();
+        staged.enter(folder_of(folder))?;
+        let mut builder = tempfile::Builder::new();
+        let private = builder
+            .prefix(TEMPORARY_PREFIX)
+            .suffix(TEMPORARY_SUFFIX)
+            .tempdir_in(folder_of(folder))?;
+        let new = private.path().join("new");
+        for (name, bytes) in files {
+            fs::create_dir_all(folder_of(&new.join(name)))?;
+            fs::write(new.join(name), bytes)?;
+        }
+        fs::rename(new, folder)
+    };
+    write().map_err(|error| io_error("write", folder, &error))
+}
+
 /// Files that are written, from any thread, but not yet under their names. Dropping it takes them back.
 #[derive(Default)]
 pub(crate) struct Staging(Mutex<Staged>);
@@ -136,7 +156,7 @@ pub(crate) fn remove_leftovers(folder: &Path) {
         let name = entry.file_name().to_string_lossy().into_owned();
         if name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX) {
             // One that stays harms nothing.
-            let _ = fs::remove_file(entry.path());
+            let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
         }
     }
 }

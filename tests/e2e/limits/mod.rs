@@ -19,13 +19,13 @@ const MEMORY_MIB: u32 = 3072;
 const CHART_YAML: &str = "apiVersion: v2\nname: c\nversion: 1.0.0\n";
 
 /// One way past one limit.
-struct Case {
+pub(crate) struct Case {
     /// How its row of the page starts.
-    row: &'static str,
+    pub(crate) row: &'static str,
     /// Writes the input, and gives the arguments.
-    input: fn(&Folder) -> String,
+    pub(crate) input: fn(&Folder) -> String,
     /// A part of the message.
-    said: &'static str,
+    pub(crate) said: &'static str,
 }
 
 /// The program in a folder. A signal ends it at either cap.
@@ -35,7 +35,7 @@ fn capped(folder: &Folder, words: &str) -> Cmd {
 }
 
 /// Asserts each refusal, and that each row of a section of the page has a case, but for those tested elsewhere.
-fn assert_section(heading: &str, cases: &[Case], elsewhere: &[&str]) {
+pub(crate) fn assert_section(heading: &str, cases: &[Case], elsewhere: &[&str]) {
     let mut faults = Vec::new();
     for Case { row, input, said } in cases {
         let folder = Folder::new();
@@ -67,7 +67,7 @@ fn assert_section(heading: &str, cases: &[Case], elsewhere: &[&str]) {
 }
 
 /// A file of zeros that takes no room.
-fn sparse(folder: &Folder, name: &str, bytes: u64) {
+pub(crate) fn sparse(folder: &Folder, name: &str, bytes: u64) {
     fs::File::options().write(true).open(folder.write(name, "")).unwrap().set_len(bytes).unwrap();
 }
 

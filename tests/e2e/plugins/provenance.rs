@@ -34,15 +34,22 @@ fn verify(helm: Tool, folder: &Folder, keyring: &Path) -> Cmd {
 #[ignore = "needs gpg, helm, helm3, registry"]
 fn helm_and_gpg_accept_a_signed_chart_and_helm_refuses_a_changed_one() {
     let (keys, folder, registry) = (Keys::new(), chart(), Registry::start());
-    keys.generate("Ada <ada@example.com>", "rsa2048 sign never", "open sesame");
+    keys.generate("Releases <releases@example.com>", "rsa2048 sign never", "open sesame");
     let secret = keys.export("secret", "--export-secret-keys", "open sesame");
     let public = keys.export("public", "--export", "");
 
-    sign(&folder, &secret).words("--key Ada --passphrase-file -").stdin("open sesame\r\nx").ok();
+    sign(&folder, &secret)
+        .words("--key Releases --passphrase-file -")
+        .stdin("open sesame\r\nx")
+        .ok();
 
     keys.gpg("").arg("--verify").arg(folder.join("app-1.0.0.tgz.prov")).ok();
     for helm in [Tool::HELM, Tool::HELM3] {
-        assert!(verify(helm, &folder, &public).ok().contains("Signed by: Ada <ada@example.com>"));
+        assert!(
+            verify(helm, &folder, &public)
+                .ok()
+                .contains("Signed by: Releases <releases@example.com>")
+        );
     }
     towline().dir(&folder).words("push app-1.0.0.tgz --plain-http").arg(registry.url("c")).ok();
     let pull = Tool::HELM.cmd().dir(&folder).words("pull --plain-http --verify -d app --keyring");
@@ -68,6 +75,50 @@ fn a_key_is_found_by_name_or_fingerprint_and_signs_with_its_subkey_if_it_must() 
         sign(&folder, &secret).arg("--key").arg(key).ok();
         assert!(verify(Tool::HELM, &folder, &public).ok().contains(&format!("by: {signer}")));
     }
+}
+
+#[test]
+#[ignore = "needs gpg, helm, registry"]
+fn pull_verifies_what_helm_signed_and_writes_nothing_else() {
+    let (keys, folder, registry) = (Keys::new(), chart(), Registry::start());
+    keys.generate("Stranger", "ed25519 sign never", "");
+    let stranger = keys.export("stranger", "--export", "");
+    keys.generate("Releases", "rsa2048 sign never", "");
+    let secret = keys.export("secret", "--export-secret-keys", "");
+    let public = keys.export("public", "--export --armor", "");
+    keys.revoke("Releases");
+    let revoked = keys.export("revoked", "--export", "");
+    let push = |prefix: &str| {
+        towline()
+            .dir(&folder)
+            .words("push app-1.0.0.tgz --plain-http")
+            .arg(registry.url(prefix))
+            .ok()
+    };
+    towline().dir(&folder).words("package app").ok();
+    push("unsigned");
+    let helm = Tool::HELM.cmd().dir(&folder).words("package app --sign --key Releases --keyring");
+    helm.arg(&secret).ok();
+    let said_by_helm = verify(Tool::HELM, &folder, &secret).ok();
+    push("signed");
+    towline().dir(&folder).words("package app --app-version 2").ok();
+    push("changed");
+
+    let pull = |prefix: &str, keyring: &Path| {
+        let pull = towline().dir(&folder).words("pull --plain-http --verify -d got --keyring");
+        pull.arg(keyring).arg(registry.url(&format!("{prefix}/app")))
+    };
+    for (prefix, keyring, reason) in [
+        ("unsigned", &public, "has no provenance file"),
+        ("changed", &public, "not the archive that was signed"),
+        ("signed", &stranger, "has signed it"),
+        ("signed", &revoked, "the key of Releases is revoked"),
+    ] {
+        let refusal = pull(prefix, keyring).refused();
+        assert!(refusal.contains(reason) && !folder.join("got").exists(), "{refusal}");
+    }
+    assert!(pull("signed", &public).ok().ends_with(&said_by_helm));
+    assert_eq!(folder.read("got/app-1.0.0.tgz.prov"), folder.read("app-1.0.0.tgz.prov"));
 }
 
 #[test]

@@ -76,7 +76,7 @@ impl Image {
         self.root["digest"].as_str().unwrap()
     }
 
-    fn add(&mut self, media_type: &str, bytes: Vec<u8>) -> Value {
+    pub(super) fn add(&mut self, media_type: &str, bytes: Vec<u8>) -> Value {
         let descriptor =
             json!({"mediaType": media_type, "digest": digest(&bytes), "size": bytes.len()});
         self.content.insert(digest(&bytes), bytes);
@@ -84,7 +84,7 @@ impl Image {
     }
 
     /// Indented, so that a program that writes it anew changes its digest.
-    fn add_manifest(&mut self, media_type: &str, mut fields: Value) -> Value {
+    pub(super) fn add_manifest(&mut self, media_type: &str, mut fields: Value) -> Value {
         (fields["schemaVersion"], fields["mediaType"]) = (2.into(), media_type.into());
         self.add(media_type, format!("{fields:#}").into())
     }

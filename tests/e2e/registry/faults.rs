@@ -116,6 +116,18 @@ fn an_interrupted_push_has_written_no_tag_and_resumes() {
 }
 
 #[test]
+fn a_mirror_that_has_the_chart_has_its_images() {
+    let (bundled, mirror) = (Bundled::new(), Quirky::start());
+    mirror.strike("PUT /db/manifests/2", Fault::Status(403, None), ALWAYS);
+    bundled.push(&mirror, "").refused();
+    assert!(!mirror.state().tags.contains_key("m/app:1.0.0"));
+
+    mirror.strike("PUT /", Fault::Drop, 0);
+    bundled.push(&mirror, "").ok();
+    assert!(mirror.state().tags.contains_key("m/app:1.0.0"));
+}
+
+#[test]
 fn an_error_says_which_credential_was_used_and_shows_no_secret() {
     let bundled = Bundled::new();
     for (requests, separate_storage) in

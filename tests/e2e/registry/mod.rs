@@ -7,6 +7,7 @@ mod charts;
 mod compatibility;
 mod faults;
 mod images;
+mod limits;
 mod logins;
 mod quirks;
 mod quirky;

@@ -9,5 +9,6 @@ mod warnings;
 pub use flags::{ReleaseArgs, ValueArgs};
 pub use load::load;
 pub use package::PackageArgs;
+pub(crate) use template::Extras;
 pub use template::TemplateArgs;
 pub use warnings::packaging_warnings;

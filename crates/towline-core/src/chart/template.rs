@@ -24,15 +24,8 @@ pub struct TemplateArgs {
     pub values: ValueArgs,
     #[command(flatten)]
     pub release: ReleaseArgs,
-    /// Print the files of crds/ too
-    #[arg(long)]
-    include_crds: bool,
-    /// Leave out hooks and tests
-    #[arg(long)]
-    no_hooks: bool,
-    /// Leave out tests
-    #[arg(long)]
-    skip_tests: bool,
+    #[command(flatten)]
+    extras: Extras,
     /// Print only what these templates give, such as templates/service.yaml or 'templates/rbac/*'
     #[arg(short, long, value_name = "PATTERN")]
     show_only: Vec<String>,
@@ -48,6 +41,27 @@ pub struct TemplateArgs {
     /// Helm takes this and still names the release release-name
     #[arg(short, long, hide = true)]
     generate_name: bool,
+}
+
+/// What is printed besides a chart's ordinary objects.
+#[derive(Clone, Debug, clap::Args)]
+pub(crate) struct Extras {
+    /// Print the files of crds/ too
+    #[arg(long)]
+    include_crds: bool,
+    /// Leave out hooks and tests
+    #[arg(long)]
+    no_hooks: bool,
+    /// Leave out tests
+    #[arg(long)]
+    skip_tests: bool,
+}
+
+impl Extras {
+    pub(crate) fn keep_in(&self, rendered: &mut Rendered) {
+        rendered.crds.retain(|_| self.include_crds);
+        rendered.hooks.retain(|hook| !(self.no_hooks || self.skip_tests && hook.is_test()));
+    }
 }
 
 /// Flags that scripts pass to `helm template`, and that do not change its output.
@@ -91,8 +105,7 @@ impl TemplateArgs {
         options: &RenderOptions,
     ) -> Result<Response> {
         let mut rendered = renderer.render(&self.values.read(host)?, options)?;
-        rendered.crds.retain(|_| self.include_crds);
-        rendered.hooks.retain(|hook| !(self.no_hooks || self.skip_tests && hook.is_test()));
+        self.extras.keep_in(&mut rendered);
         let response = match (&self.output_dir, &self.show_only[..]) {
             (None, []) => Response::output(rendered.to_stream()),
             (None, patterns) => Response::output(rendered.to_stream_of(patterns)?),

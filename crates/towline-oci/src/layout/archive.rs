@@ -15,7 +15,7 @@ use super::{BLOB_FOLDER, Blobs, INDEX_FILE, Index, Layout, MARKER_FILE, MAX_INDE
 use crate::blob::{self, Chunks};
 use crate::{Descriptor, Digest, io_error, printable};
 
-const MAX_ENTRIES: usize = 200_000;
+pub(super) const MAX_ENTRIES: usize = 200_000;
 /// The header of one entry, with its long name and its extended records.
 const MAX_HEADER_BYTES: u64 = 64 << 10;
 

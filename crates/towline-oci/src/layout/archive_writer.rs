@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use towline_diagnostic::{Diagnostic, Result};
 
-use super::archive::Archive;
+use super::archive::{Archive, MAX_ENTRIES};
 use super::{BLOB_FOLDER, Blobs, INDEX_FILE, Index, Layout, MARKER, MARKER_FILE};
 use crate::blob::{self, Chunks};
 use crate::plan::Plan;
@@ -26,8 +26,13 @@ pub(crate) fn write(path: &Path, items: &[Item<'_>], copier: Copier<'_>) -> Resu
     let plan = Plan::new(items)?;
     let sizes = plan.contents().map(|node| (node.descriptor.digest, node.descriptor.size));
     let (places, end) = place_blobs(sizes.collect());
-    if end > MAX_ARCHIVE_BYTES {
-        return Err(Diagnostic::error(format!("{} would be larger than 1 TiB", path.display())));
+    // The marker and the index are entries too.
+    if end > MAX_ARCHIVE_BYTES || places.len() + 2 > MAX_ENTRIES {
+        return Err(Diagnostic::error(format!(
+            "{} would be larger than 1 TiB, or have more than {MAX_ENTRIES} entries",
+            path.display()
+        ))
+        .with_help("take fewer platforms with --platform, or fewer images with --skip-image"));
     }
     // Through a link, so that the link stays one.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());

@@ -15,6 +15,8 @@ use crate::plan::Plan;
 use crate::{Descriptor, Digest, Item, io_error, lock};
 
 const TEMPORARY_PREFIX: &str = ".towline-";
+/// There for as long as a writer is at work, so the next one knows if it was killed.
+const BUSY_FILE: &str = ".towline-writing";
 
 struct Folder {
     path: PathBuf,
@@ -114,6 +116,8 @@ pub struct FolderWriter {
     _lock: File,
     /// The folders that did not exist, deepest first.
     created: Vec<PathBuf>,
+    /// A writer that was killed may have left blobs that nothing links to.
+    has_strays: bool,
 }
 
 impl FolderWriter {
@@ -124,7 +128,8 @@ impl FolderWriter {
         let created = blobs.ancestors().take_while(is_missing).map(Path::to_owned).collect();
         let marker = fs::create_dir_all(&blobs).and_then(|()| lock_marker(path));
         let marker = marker.map_err(|error| io_error("write", path, &error))?;
-        for left_by_a_kill in names_in(path)?.iter().filter(|n| n.starts_with(TEMPORARY_PREFIX)) {
+        let is_leftover = |name: &&String| name.starts_with(TEMPORARY_PREFIX) && *name != BUSY_FILE;
+        for left_by_a_kill in names_in(path)?.iter().filter(is_leftover) {
             let _ = fs::remove_file(path.join(left_by_a_kill));
         }
         let folder = Folder::new(path);
@@ -133,14 +138,16 @@ impl FolderWriter {
         })?;
         let layout =
             Layout::new(path.display().to_string(), folder.clone(), index.unwrap_or_default());
-        Ok(Self { layout, folder, _lock: marker, created })
+        let has_strays = path.join(BUSY_FILE).exists();
+        File::create(path.join(BUSY_FILE)).map_err(|error| io_error("write", path, &error))?;
+        Ok(Self { layout, folder, _lock: marker, created, has_strays })
     }
 
     pub fn layout(&self) -> &Layout {
         &self.layout
     }
 
-    /// Replaces the index in one step, and then removes the blobs that only replaced entries had.
+    /// Replaces the index in one step, and then removes the blobs that it no longer reaches.
     pub fn commit(mut self) -> Result<()> {
         let path = self.folder.path.join(INDEX_FILE);
         let index = lock(&self.layout.index).clone();
@@ -153,15 +160,20 @@ impl FolderWriter {
         self.created.clear();
         // What cannot be told apart from content in use stays; it harms no reader.
         *lock(&self.folder.uncommitted) = self.orphans(&index).unwrap_or_default();
+        self.has_strays = false;
         Ok(())
     }
 
     fn orphans(&self, index: &Index) -> Result<Vec<Digest>> {
-        if index.replaced.is_empty() {
+        if index.replaced.is_empty() && !self.has_strays {
             return Ok(Vec::new());
         }
         let in_use = self.below(index.entries().map(|(_, entry)| entry))?;
-        Ok(self.below(index.replaced.iter())?.difference(&in_use).copied().collect())
+        let suspects = match self.has_strays {
+            true => self.folder.list()?.into_iter().collect(),
+            false => self.below(index.replaced.iter())?,
+        };
+        Ok(suspects.difference(&in_use).copied().collect())
     }
 
     fn below<'a>(&self, roots: impl Iterator<Item = &'a Descriptor>) -> Result<HashSet<Digest>> {
@@ -183,6 +195,9 @@ impl Drop for FolderWriter {
     fn drop(&mut self) {
         for digest in lock(&self.folder.uncommitted).drain(..) {
             let _ = fs::remove_file(self.folder.blob_path(digest));
+        }
+        if !self.has_strays {
+            let _ = fs::remove_file(self.folder.path.join(BUSY_FILE));
         }
         if self.created.contains(&self.folder.path) && !self.folder.path.join(INDEX_FILE).exists() {
             let _ = fs::remove_file(self.folder.path.join(MARKER_FILE));
@@ -236,6 +251,21 @@ mod tests {
         let before = state(&path);
         drop(write(&path, &[("a", "2"), ("b", "1")]));
         assert_eq!(state(&path), before);
+    }
+
+    #[test]
+    fn the_blobs_of_a_writer_that_was_killed_go_with_the_next_commit() {
+        let [clean, killed] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let writer = write(killed.path(), &[("b", "never named")]);
+        writer._lock.unlock().unwrap();
+        std::mem::forget(writer);
+        drop(write(killed.path(), &[]));
+
+        for folder in [&clean, &killed] {
+            write(folder.path(), &[("a", "1")]).commit().unwrap();
+            assert!(!folder.path().join(BUSY_FILE).exists());
+        }
+        assert_eq!(state(clean.path()), state(killed.path()));
     }
 
     #[test]

@@ -10,7 +10,7 @@ use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_images::DOCKER_HUB;
 
 use super::Settings;
-use crate::{io_error, printable};
+use crate::{io_error, printable, read_setting};
 
 /// Prints whose it is and where it came from, never the secret.
 #[derive(Clone)]
@@ -94,7 +94,7 @@ fn find_in_file(host: &str, file: &Path) -> Result<Option<Credential>> {
 }
 
 fn read_config(file: &Path) -> Result<Value> {
-    let source = match std::fs::read(file) {
+    let source = match read_setting(file) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(Value::Null);
         }

@@ -14,7 +14,7 @@ use rustls::{
 };
 use towline_diagnostic::{Diagnostic, Result, Source};
 
-use crate::io_error;
+use crate::{io_error, read_setting};
 
 #[derive(Clone, Debug, Default)]
 pub struct Tls {
@@ -61,7 +61,7 @@ impl Tls {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
-    let bytes = std::fs::read(path).map_err(|error| io_error("read", path, &error))?;
+    let bytes = read_setting(path).map_err(|error| io_error("read", path, &error))?;
     Ok(Source::decode("", bytes).map(|source| source.text().into()).unwrap_or_default())
 }
 

@@ -34,6 +34,12 @@ impl PrivateKey {
             "ENCRYPTED SIGSTORE PRIVATE KEY" | "ENCRYPTED COSIGN PRIVATE KEY" => {
                 let sealed = Sealed::parse(&der)
                     .ok_or_else(|| unusable("its encryption is damaged or unknown"))?;
+                if sealed.memory > MAX_SCRYPT_BYTES {
+                    let limit = MAX_SCRYPT_BYTES >> 20;
+                    return Err(unusable(&format!(
+                        "it takes more than the limit of {limit} MiB to open"
+                    )));
+                }
                 let der = sealed.open(&password()?).ok_or_else(|| {
                     unusable("the password is wrong")
                         .with_help("set COSIGN_PASSWORD to the key's password")
@@ -98,6 +104,7 @@ fn pem_blocks(text: &str) -> impl Iterator<Item = (&str, Vec<u8>)> {
 /// cosign's encryption: a NaCl secretbox under a key from scrypt.
 struct Sealed {
     cost: scrypt::Params,
+    memory: u64,
     salt: Vec<u8>,
     nonce: [u8; 24],
     ciphertext: Vec<u8>,
@@ -109,14 +116,16 @@ impl Sealed {
         let (kdf, cipher) = (&file["kdf"], &file["cipher"]);
         let [n, r, p] = ["N", "r", "p"].map(|name| kdf["params"][name].as_u64());
         let (n, r, p) = (n?, r?, p?);
-        let work = [n, r, p].into_iter().try_fold(128, u64::checked_mul)?;
+        let memory = [n, r, p].into_iter().try_fold(128, u64::checked_mul)?;
         let is_known = kdf["name"] == "scrypt" && cipher["name"] == "nacl/secretbox";
-        if !is_known || !n.is_power_of_two() || !(1..=MAX_SCRYPT_BYTES).contains(&work) {
+        if !is_known || !n.is_power_of_two() || memory == 0 {
             return None;
         }
         let bytes = |value: &Value| STANDARD.decode(value.as_str()?).ok();
         Some(Self {
-            cost: scrypt::Params::new(n.ilog2() as u8, r as u32, p as u32).ok()?,
+            cost: scrypt::Params::new(n.ilog2() as u8, r.try_into().ok()?, p.try_into().ok()?)
+                .ok()?,
+            memory,
             salt: bytes(&kdf["salt"])?,
             nonce: bytes(&cipher["nonce"])?.try_into().ok()?,
             ciphertext: bytes(&file["ciphertext"])?,

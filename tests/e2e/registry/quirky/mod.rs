@@ -40,6 +40,8 @@ pub(super) struct Quirks {
 pub(super) enum Fault {
     /// With a Retry-After in seconds.
     Status(u16, Option<u32>),
+    /// Sends the client to where it has just asked.
+    RedirectLoop,
     /// Hangs up without a word.
     Drop,
     /// Says nothing, for as long as the client stays.
@@ -148,6 +150,7 @@ fn answer(state: &Mutex<State>, mut stream: &TcpStream) -> Option<()> {
                 );
                 pause.into_iter().fold(reply, |reply, pause| reply.with("retry-after", pause))
             }
+            Some(Fault::RedirectLoop) => Reply::new(307, "").with("location", &request.path),
             Some(Fault::Drop | Fault::Stall) => Reply::new(0, ""),
             _ => state.answer(&request),
         };
@@ -164,7 +167,7 @@ fn answer(state: &Mutex<State>, mut stream: &TcpStream) -> Option<()> {
             reply.body[at] = b'\t';
             reply.write(stream, length).ok()?;
         }
-        Some(Fault::Status(..)) | None => reply.write(stream, length).ok()?,
+        Some(Fault::Status(..) | Fault::RedirectLoop) | None => reply.write(stream, length).ok()?,
     }
     matches!(fault, Some(Fault::Stall | Fault::StallInBody)).then(|| drop(stream.read(&mut [0])))
 }

@@ -9,7 +9,7 @@ use towline_yaml::Node;
 
 use super::resource_list::{Items, Outcome, objects_in};
 use super::spec::{Spec, as_map, text};
-use crate::chart::{ReleaseArgs, load};
+use crate::chart::{Extras, ReleaseArgs, load};
 use crate::{Host, MemoryHost, input};
 
 /// The fields that are no flags.
@@ -37,12 +37,8 @@ impl Puller for Offline {
 struct Flags<P: Puller> {
     #[command(flatten)]
     release: ReleaseArgs,
-    #[arg(long)]
-    include_crds: bool,
-    #[arg(long)]
-    no_hooks: bool,
-    #[arg(long)]
-    skip_tests: bool,
+    #[command(flatten)]
+    extras: Extras,
     #[command(flatten)]
     puller: P,
 }
@@ -61,8 +57,7 @@ pub(super) fn run<P: Puller>(host: &dyn Host, config: &Node) -> Result<Outcome> 
         let mut options = flags.release.options(host, &name)?;
         options.limits.stack_bytes = STACK_BYTES;
         let mut rendered = renderer.render(&values, &options)?;
-        rendered.crds.retain(|_| flags.include_crds);
-        rendered.hooks.retain(|hook| !(flags.no_hooks || flags.skip_tests && hook.is_test()));
+        flags.extras.keep_in(&mut rendered);
         // Helm prints a line end after each, which belongs to a `|` text that comes last.
         let documents = rendered.documents().map(|it| objects_in(&it.template, it.text() + "\n"));
         let objects: Vec<_> =

@@ -5,7 +5,7 @@ mod plugin;
 mod signing;
 
 pub(super) use plugin::Plugin;
-pub(super) use signing::SignArgs;
+pub(super) use signing::{SignArgs, verify};
 use towline_core::Response;
 use towline_core::function::{Function, PostRender};
 use towline_diagnostic::Result;

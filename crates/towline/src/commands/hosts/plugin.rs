@@ -147,12 +147,17 @@ fn list(root: &Path, below: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
             EntryKind::Folder if path.iter().count() < MAX_FOLDER_DEPTH => {
                 list(root, &path, files)?
             }
-            EntryKind::Folder | EntryKind::Other => {
+            EntryKind::Folder => {
+                let path = root.join(path).display().to_string();
+                return Err(Diagnostic::error(format!(
+                    "{path} lies past the limit of {MAX_FOLDER_DEPTH} folders"
+                ))
+                .with_help("look for a link that leads back to a folder above it"));
+            }
+            EntryKind::Other => {
                 let message = format!("{} cannot be part of a plugin", root.join(path).display());
                 return Err(Diagnostic::error(message)
-                    .with_note(
-                        "it is a pipe, a socket, a device, or a link to nothing or in a loop",
-                    )
+                    .with_note("it is a pipe, a socket, a device, or a link to nothing")
                     .with_help("remove it"));
             }
         }

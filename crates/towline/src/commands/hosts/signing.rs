@@ -1,4 +1,4 @@
-//! `package --sign`
+//! Helm's provenance files: `package --sign` and `pull --verify`.
 
 use std::env;
 use std::io::{self, IsTerminal};
@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use towline_chart::Chart;
 use towline_core::{Access, Host, OutputFile, input};
 use towline_diagnostic::{Diagnostic, Result};
-use towline_provenance::Signer;
+use towline_provenance::{Signer, Verifier};
 
 use super::Plugin;
 use crate::host::NativeHost;
 
+const PUBLIC_KEYRING: &str = "pubring.gpg";
 const MAX_KEYRING_BYTES: u64 = 64 << 20;
 
 /// Helm's flags for a provenance file.
@@ -55,14 +56,18 @@ impl SignArgs {
     }
 
     fn signer(&self) -> Result<Signer> {
-        let path = self.keyring.clone().or_else(default_keyring).ok_or_else(|| {
-            Diagnostic::error(
-                "--sign needs a keyring, and GnuPG's folder holds none that Helm knows",
-            )
-            .with_help(
-                "run `gpg --export-secret-keys > secring.gpg`, and give that file as --keyring",
-            )
-        })?;
+        let path = self
+            .keyring
+            .clone()
+            .or_else(|| default_keyring(&["secring.gpg", PUBLIC_KEYRING]))
+            .ok_or_else(|| {
+                Diagnostic::error(
+                    "--sign needs a keyring, and GnuPG's folder holds none that Helm knows",
+                )
+                .with_help(
+                    "run `gpg --export-secret-keys > secring.gpg`, and give that file as --keyring",
+                )
+            })?;
         let (keyring, now) = (NativeHost.read(&path, MAX_KEYRING_BYTES)?, NativeHost.now());
         let mut signer =
             Signer::find(&input::name(&path), &keyring, self.key.as_deref(), now.as_secs())?;
@@ -77,13 +82,27 @@ impl SignArgs {
     }
 }
 
-fn default_keyring() -> Option<PathBuf> {
+/// Gives the lines that Helm prints for an archive that it has verified.
+pub(crate) fn verify(
+    keyring: Option<&Path>,
+    provenance: &[u8],
+    file_name: &str,
+    archive: &[u8],
+) -> Result<String> {
+    let path = keyring.map(Path::to_owned).or_else(|| default_keyring(&[PUBLIC_KEYRING]));
+    let path = path.ok_or_else(|| {
+        Diagnostic::error("--verify needs a keyring, and GnuPG's folder holds none that Helm knows")
+            .with_help("run `gpg --export > pubring.gpg`, and give that file as --keyring")
+    })?;
+    let keyring = NativeHost.read(&path, MAX_KEYRING_BYTES)?;
+    let verifier = Verifier::new(&input::name(&path), &keyring, NativeHost.now().as_secs())?;
+    Ok(verifier.verify(provenance, file_name, archive)?.to_string())
+}
+
+fn default_keyring(names: &[&str]) -> Option<PathBuf> {
     let named = env::var_os("GNUPGHOME").map(PathBuf::from);
     let folder = named.or_else(|| Some(env::home_dir()?.join(".gnupg")))?;
-    ["secring.gpg", "pubring.gpg"]
-        .into_iter()
-        .map(|name| folder.join(name))
-        .find(|file| file.exists())
+    names.iter().map(|name| folder.join(name)).find(|file| file.exists())
 }
 
 fn first_line(file: &Path) -> Result<String> {

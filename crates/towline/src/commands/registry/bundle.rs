@@ -159,10 +159,11 @@ impl Args {
             "unreached": contents.relocation.unreached,
         });
         let (file, images) = (self.output.display(), count(contents.images.len(), "image"));
+        let word = input::shell_path(&self.output);
         let summary = format!(
             "Wrote {file}: {} and {images}, {}; the digests are in {}.\n\
-             Next:\n  towline sign {file} --key cosign.key\n  \
-             towline push {file} oci://PREFIX --values-out mirror-values.yaml",
+             Next:\n  towline sign {word} --key cosign.key\n  \
+             towline push {word} oci://PREFIX --values-out mirror-values.yaml",
             contents.chart.reference,
             HumanBytes(*size),
             lock.display(),

@@ -81,9 +81,9 @@ impl RegistryArgs {
             ("cert-file", &self.cert_file),
             ("key-file", &self.key_file),
         ];
-        let files = files
-            .into_iter()
-            .filter_map(|(name, file)| Some(format!(" --{name} {}", file.as_ref()?.display())));
+        let files = files.into_iter().filter_map(|(name, file)| {
+            Some(format!(" --{name} {}", input::shell_path(file.as_ref()?)))
+        });
         switches.chain(files).collect()
     }
 

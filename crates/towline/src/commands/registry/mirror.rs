@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use towline_core::OutputFile;
+use towline_core::{OutputFile, input};
 use towline_diagnostic::{Diagnostic, Result};
 use towline_images::{Prefix, Relocation};
 use towline_oci::bundle::Contents;
@@ -63,7 +63,7 @@ pub(super) fn install_line(
     match values {
         Some(values) => format!(
             "Next:\n  helm install {name} oci://{prefix}/{name} --version {version} -f {}{flags}",
-            values.display()
+            input::shell_path(values)
         ),
         None => "To point the chart at these images, add --values-out FILE.".to_owned(),
     }

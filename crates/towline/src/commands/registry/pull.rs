@@ -1,14 +1,16 @@
 //! `towline pull`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use towline_chart::Chart;
-use towline_core::{OutputFile, Response};
+use towline_core::Response;
 use towline_diagnostic::{Diagnostic, Result};
 use towline_images::Reference;
 use towline_oci::{Access, Descriptor, Registry, Repository, Store, chart};
 
 use super::{RegistryArgs, VersionArgs, ordinary_file};
+use crate::commands::hosts::verify;
+use crate::files;
 
 /// Download a chart from a registry
 #[derive(clap::Args)]
@@ -28,6 +30,12 @@ pub(crate) struct Args {
     /// Also write the provenance file, without verifying it
     #[arg(long)]
     prov: bool,
+    /// Refuse the chart unless a key of the keyring has signed its provenance file
+    #[arg(long)]
+    verify: bool,
+    /// With --verify: a file from `gpg --export` [default: pubring.gpg in GnuPG's folder]
+    #[arg(long, value_name = "FILE")]
+    keyring: Option<PathBuf>,
     /// Write the chart's files instead of its archive
     #[arg(long)]
     untar: bool,
@@ -72,42 +80,51 @@ pub(crate) fn pull_chart(url: &str, version: &VersionArgs, args: &RegistryArgs) 
 impl Args {
     pub(super) fn run(self) -> Result<Response> {
         let pulled = pull_chart(&self.url, &self.version, &self.registry)?;
-        let report = format!("Pulled: {}\nDigest: {}\n", pulled.reference, pulled.manifest.digest);
-        let mut response = Response::output(report);
-        let archive = self.destination.join(pulled.chart.archive_name());
-        match pulled.artifact.provenance {
-            _ if !self.prov => {}
-            Some(bytes) => {
-                response.files.push(ordinary_file(archive.with_added_extension("prov"), bytes))
+        let mut report =
+            format!("Pulled: {}\nDigest: {}\n", pulled.reference, pulled.manifest.digest);
+        let (name, chart::Chart { archive, provenance, .. }) =
+            (pulled.chart.archive_name(), pulled.artifact);
+        let path = self.destination.join(&name);
+        let unsigned = format!("{} has no provenance file", pulled.reference);
+        let mut response = Response::default();
+        match provenance {
+            Some(provenance) if self.verify || self.prov => {
+                if self.verify {
+                    report += &verify(self.keyring.as_deref(), &provenance, &name, &archive)?;
+                }
+                response.files.push(ordinary_file(path.with_added_extension("prov"), provenance));
             }
-            None => {
-                let message = format!("{} has no provenance file", pulled.reference);
-                response.diagnostics.push(Diagnostic::warning(message));
+            None if self.verify => {
+                return Err(Diagnostic::error(unsigned).with_help(
+                    "if it has a signature of cosign's, check that with `towline verify`",
+                ));
             }
+            None if self.prov => response.diagnostics.push(Diagnostic::warning(unsigned)),
+            _ => {}
         }
         let written = if self.untar {
-            self.unpack(&pulled.chart, &mut response.files)?
+            response.files.retain(|_| self.prov);
+            self.unpack(&pulled.chart)?
         } else {
-            response.files.push(ordinary_file(archive.clone(), pulled.artifact.archive));
-            archive
+            response.files.push(ordinary_file(path.clone(), archive));
+            path
         };
-        response.summary = format!("Wrote {}", written.display());
-        Ok(response)
+        let summary = format!("Wrote {}", written.display());
+        Ok(Response { output: report.into(), summary, ..response })
     }
 
     /// Returns the chart's folder.
-    fn unpack(&self, chart: &Chart, files: &mut Vec<OutputFile>) -> Result<PathBuf> {
+    fn unpack(&self, chart: &Chart) -> Result<PathBuf> {
         let parent: PathBuf = std::iter::once(&self.destination).chain(&self.untardir).collect();
         let folder = parent.join(&chart.metadata().name);
         if folder.symlink_metadata().is_ok() {
             return Err(Diagnostic::error(format!("{} already exists", folder.display()))
                 .with_help("remove it, or name another folder with --untardir"));
         }
-        let entries = chart.entries()?.into_iter();
-        // Chart.yaml comes last, so that a folder which has one is whole.
-        files.extend(
-            entries.rev().map(|(name, bytes)| ordinary_file(parent.join(name), bytes.into_owned())),
-        );
-        Ok(folder)
+        let entries = chart.entries()?;
+        let inside = |name| str::split_once(name, '/').map_or(name, |(_, inside)| inside);
+        let files: Vec<_> =
+            entries.iter().map(|(name, bytes)| (Path::new(inside(name)), &bytes[..])).collect();
+        files::write_new_folder(&folder, &files).map(|()| folder)
     }
 }

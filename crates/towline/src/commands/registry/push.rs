@@ -131,12 +131,13 @@ impl Destination {
     }
 
     fn push_items(&self, mut items: Vec<Item<'_>>) -> Result<Vec<Pushed>> {
-        let named = items.len();
         for item in &mut items {
             item.repository = self.prefix.repository(&item.repository);
         }
         let attached: Result<Vec<_>> = items.iter().map(towline_oci::attachments::of).collect();
-        items.extend(attached?.into_iter().flatten());
+        let attached = attached?.concat();
+        let unlisted = attached.len();
+        let items = [attached, items].concat();
         let outcomes = Bars::default().copier(self.force).copy(&items, &self.registry)?;
         let pushed = |(item, outcome): (&Item<'_>, Outcome)| {
             let (name, digest) =
@@ -145,7 +146,7 @@ impl Destination {
                 item.tag.as_ref().map_or(format!("{name}@{digest}"), |tag| format!("{name}:{tag}"));
             Pushed { reference, digest, unchanged: outcome == Outcome::Unchanged }
         };
-        Ok(items.iter().zip(outcomes).take(named).map(pushed).collect())
+        Ok(items.iter().zip(outcomes).skip(unlisted).map(pushed).collect())
     }
 }
 
