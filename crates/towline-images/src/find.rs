@@ -12,6 +12,8 @@ use crate::{Prefix, Reference, Skip, text};
 
 /// Fields that hold a container or a list of them without the word in their name, in Tekton and Argo Workflows.
 const OTHER_CONTAINER_FIELDS: [&str; 3] = ["steps", "sidecars", "script"];
+/// The fields that an image's name may be spread over, in its order.
+const NAME_PARTS: [&str; 4] = ["registry", "repository", "image", "baseImage"];
 /// What only records the past.
 const IGNORED_FIELDS: [&str; 2] =
     ["managedFields", "kubectl.kubernetes.io/last-applied-configuration"];
@@ -118,7 +120,7 @@ impl Found {
     }
 
     fn map(&mut self, map: &Map<String, Value>, name: &str, origin: Origin) {
-        let taken = self.container(map, name).or_else(|| self.in_parts(map, name));
+        let taken = self.in_parts(map, name).or_else(|| self.container(map, name));
         for (key, value) in map {
             let (name, origin) = match key.as_str() {
                 key if taken == Some(key) || IGNORED_FIELDS.contains(&key) => continue,
@@ -133,13 +135,17 @@ impl Found {
 
     /// Where only an image can stand, any reference counts, even a bare `busybox`. Returns the key that it took.
     fn container(&mut self, map: &Map<String, Value>, name: &str) -> Option<&'static str> {
-        let is_container = name.to_ascii_lowercase().contains("container")
-            || OTHER_CONTAINER_FIELDS.contains(&name);
+        let is_container = holds_containers(name);
         let is_volume = name == "image" && self.path.contains(&Step::Key("volumes".to_owned()));
         let key = if is_volume { "reference" } else { "image" };
         let text = field(map, key)?;
         let has_host = text.split_once('/').is_some_and(|(first, _)| names_host(first));
         match Reference::image(text) {
+            Ok(_) if text == "auto" && field(map, "name") == Some("istio-proxy") => {
+                let error =
+                    Diagnostic::error("Istio's injector chooses the image that `auto` stands for");
+                self.unreadable.push((self.path_to(key), error));
+            }
             Ok(image) if is_container || is_volume || has_host => {
                 let origin = if is_container { Origin::Container } else { Origin::Field };
                 self.add(self.path_to(key), 0..text.len(), image, origin, String::new());
@@ -150,17 +156,25 @@ impl Found {
         Some(key)
     }
 
-    /// `image: {registry, repository, tag}`, as many custom resources have it.
+    /// `image: {registry, repository, tag}`, `{repository, image, version}` or `{image, tag}`, as custom resources have it.
     fn in_parts(&mut self, map: &Map<String, Value>, name: &str) -> Option<&'static str> {
-        let (repository, tag) = (field(map, "repository")?, field(map, "tag")?);
-        if !name.to_ascii_lowercase().ends_with("image") {
-            return None;
-        }
-        let (key, text, elsewhere) = match field(map, "registry") {
-            Some(registry) => ("registry", registry, format!("/{repository}:{tag}")),
-            None => ("repository", repository, format!(":{tag}")),
+        let version = field(map, "tag").or_else(|| field(map, "version"))?;
+        let parts: Vec<_> =
+            NAME_PARTS.into_iter().filter_map(|key| Some((key, field(map, key)?))).collect();
+        let (key, text) = *parts.first()?;
+        let is_image = match parts[..] {
+            [("image" | "baseImage", whole)] => {
+                whole.contains('/') && !whole.contains('@') && !holds_containers(name)
+            }
+            [.., ("image", last)] => {
+                !last.contains('@') && !last.split_once('/').is_some_and(|it| names_host(it.0))
+            }
+            [.., ("repository", _)] => name.to_ascii_lowercase().ends_with("image"),
+            _ => false,
         };
-        let image = Reference::image(&format!("{text}{elsewhere}")).ok()?;
+        let mut elsewhere: String = parts[1..].iter().flat_map(|(_, part)| ["/", part]).collect();
+        elsewhere.extend([if version.starts_with("sha256:") { "@" } else { ":" }, version]);
+        let image = Reference::image(&format!("{text}{elsewhere}")).ok().filter(|_| is_image)?;
         self.add(self.path_to(key), 0..text.len(), image, Origin::Field, elsewhere);
         Some(key)
     }
@@ -179,6 +193,10 @@ impl Found {
     ) {
         self.occurrences.push(Occurrence { path, span, image, origin, elsewhere });
     }
+}
+
+fn holds_containers(name: &str) -> bool {
+    name.to_ascii_lowercase().contains("container") || OTHER_CONTAINER_FIELDS.contains(&name)
 }
 
 fn field<'a>(map: &'a Map<String, Value>, key: &str) -> Option<&'a str> {
@@ -268,6 +286,31 @@ mod tests {
         let library = |host: &str| if host.is_empty() { "library/" } else { "" };
         assert_eq!(moved, object(|host, rest| format!("m.io/p/{}{rest}", library(host))));
         assert_eq!(relocated(&mut moved, &prefix, &[]), []);
+    }
+
+    #[test]
+    fn a_name_and_its_version_in_fields_of_their_own_make_one_image() {
+        let digest = format!("sha256:{}", "0".repeat(64));
+        for (fields, expected) in [
+            (json!({"repository": "q.io/a", "image": "b", "version": "v1"}), "q.io/a/b:v1"),
+            (
+                json!({"repository": "q.io/a", "image": "b", "version": digest}),
+                &format!("q.io/a/b@{digest}"),
+            ),
+            (json!({"image": "q.io/b", "tag": "2"}), "q.io/b:2"),
+            (json!({"baseImage": "a/b", "version": "v3"}), "docker.io/a/b:v3"),
+            (json!({"image": "q.io/b:4", "version": "v5"}), "q.io/b:4"),
+            (json!({"image": "ubuntu", "version": "24.04"}), ""),
+        ] {
+            let found = find(&json!({"spec": fields})).occurrences;
+            assert_eq!(found.iter().map(|it| it.image.to_string()).collect::<String>(), expected);
+        }
+    }
+
+    #[test]
+    fn the_stand_in_for_istios_proxy_is_named_and_is_no_image() {
+        let found = find(&json!({"containers": [{"name": "istio-proxy", "image": "auto"}]}));
+        assert_eq!((found.occurrences.len(), found.unreadable.len()), (0, 1));
     }
 
     #[test]

@@ -28,10 +28,19 @@ pub(crate) fn references(text: &str, name: &str) -> Vec<(Range<usize>, Reference
             gap.ends_with(['}', ')', '$']) || text[end..].starts_with(['$', '{', '*', '%', '+']);
         let image =
             word.contains(':').then(|| likely_image(word, if is_value { name } else { "" }));
-        found.extend(image.flatten().filter(|_| !is_partial).map(|image| (start..end, image)));
+        let image = image.flatten().filter(|_| !is_partial && !is_in_comment(&text[..start]));
+        found.extend(image.map(|image| (start..end, image)));
         name = word;
     }
     found
+}
+
+/// Whether the line that a text ends in is a comment of a script or a configuration file.
+fn is_in_comment(before: &str) -> bool {
+    // Bounded, as a file may be one long line.
+    let tail = &before[before.floor_char_boundary(before.len().saturating_sub(256))..];
+    let line = tail.rsplit('\n').next().unwrap_or_default();
+    line.trim_start().starts_with('#')
 }
 
 /// `--name value`, `name=value`, `name: value` or `"name": "value"`.
@@ -101,6 +110,7 @@ mod tests {
             ("", "--repository=team/orders"),
             ("", "sum by (image) node:cpu_5m"),
             ("", "at example.com/pkg/main.go:12"),
+            ("", "a: 1\n  # For example:\n  #   image: quay.io/a/b:v1\n"),
             ("IMAGE", "$(REGISTRY)/a/b:1.0"),
             ("IMAGE", "r.io/a:v$(VERSION)"),
         ] {
