@@ -181,10 +181,9 @@ fn images(inventory: &Inventory) -> Vec<Image> {
         let field = field.as_ref().map(|field| format!(": {field}")).unwrap_or_default();
         format!("{}{field}", object.as_ref().unwrap_or(file))
     };
-    let mut images = Vec::new();
-    for image in inventory.images() {
-        let uses = image.found.iter().map(describe).collect();
-        images.push(Image { reference: image.image, uses });
-    }
-    images
+    let image = |it: towline_images::Image<'_>| Image {
+        uses: it.found.iter().map(describe).collect(),
+        reference: it.image,
+    };
+    inventory.images().map(image).collect()
 }

@@ -9,7 +9,6 @@ use towline_manifest::Manifests;
 /// Objects that go to one place, or are installed at one time.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
 pub(super) struct Group {
     pub(super) title: &'static str,
     pub(super) objects: Vec<Manifest>,

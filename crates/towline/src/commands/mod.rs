@@ -28,8 +28,7 @@ pub(crate) enum Command {
     Registry(registry::Command),
     #[command(flatten)]
     Hosts(hosts::Command),
-    #[command(flatten)]
-    Preview(preview::Command),
+    Preview(preview::Args),
     Completions(completions::Args),
     Man(man::Args),
 }
@@ -44,7 +43,7 @@ impl Command {
             Self::Chart(command) => command.run(),
             Self::Registry(command) => command.run(),
             Self::Hosts(command) => command.run(),
-            Self::Preview(command) => command.run(),
+            Self::Preview(args) => args.run(),
             Self::Completions(args) => Ok(args.run()),
             Self::Man(args) => args.run(),
         }

@@ -34,7 +34,7 @@ export class Changes implements Sheet {
     });
     const unlisted = changes.length - cards.length;
     const rest =
-      unlisted > 0 && h("p", "aside", `${counted(unlisted, "other")} are in the download.`);
+      unlisted > 0 && h("p", "aside", `The download has ${counted(unlisted, "other")}.`);
     fill(this.element, changes.length > 0 ? [...cards, rest] : [otherwise]);
   }
 }

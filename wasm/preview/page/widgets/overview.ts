@@ -62,10 +62,10 @@ function noTunnel(): HTMLElement {
   );
 }
 
-function tally({ findings }: Inspection): HTMLElement {
+function tally({ diagrams, findings }: Inspection): HTMLElement {
   const countOf = (wanted: Severity) =>
     findings.filter(({ severity }) => severity === wanted).length;
-  const isSound = countOf("error") + countOf("warning") === 0;
+  const isSound = diagrams.length > 0 && countOf("error") + countOf("warning") === 0;
   const counts = SEVERITIES.filter(countOf).map((severity) =>
     h("span", `pill ${severity}`, counted(countOf(severity), severity)),
   );

@@ -15,7 +15,7 @@ export function problemList(problems: Problem[], locate?: Locator): HTMLElement 
     "ul",
     "problems",
     ...problems.slice(0, MAX_LISTED).map((problem) => item(problem, locate)),
-    unlisted > 0 && h("li", "more", `${counted(unlisted, "other")} are in the download`),
+    unlisted > 0 && h("li", "more", `And ${counted(unlisted, "other")}, not shown here`),
   );
 }
 

@@ -25,14 +25,9 @@ Examples:
   towline preview tunnel.yaml
   towline preview ./my-chart --port 8080";
 
-#[derive(clap::Subcommand)]
-pub(crate) enum Command {
-    /// Show in a browser what Helm will install, for a Tunnel or for any chart
-    #[command(after_help = EXAMPLES)]
-    Preview(Args),
-}
-
+/// Show in a browser what Helm will install, for a Tunnel or for any chart
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// A Tunnel, a chart's folder or .tgz, or a file of manifests, to open; reloading the page reads it again
     #[arg(value_name = "TUNNEL|CHART")]
@@ -45,15 +40,14 @@ pub(crate) struct Args {
     site: Option<PathBuf>,
 }
 
-impl Command {
+impl Args {
     pub(crate) fn run(self) -> Result<Response> {
-        let Self::Preview(args) = self;
-        let site = args.site.as_deref().map_or_else(Site::embedded, Site::read)?;
-        let routes = Routes::new(site, args.path)?;
+        let site = self.site.as_deref().map_or_else(Site::embedded, Site::read)?;
+        let routes = Routes::new(site, self.path)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime =
             runtime.map_err(|error| Diagnostic::error(format!("cannot start: {error}")))?;
-        runtime.block_on(serve(routes, (Ipv4Addr::LOCALHOST, args.port).into()))
+        runtime.block_on(serve(routes, (Ipv4Addr::LOCALHOST, self.port).into()))
     }
 }
 
