@@ -72,3 +72,20 @@ fn diagnose_narrows_the_logs_of_a_folder_by_its_manifests() {
     }
     assert!(towline().arg("diagnose").stdin("all is well").ok().starts_with("No known failure"));
 }
+
+#[test]
+fn diagnose_reads_the_messages_of_a_live_export_and_takes_a_log_in_json_for_no_manifest() {
+    let folder = Folder::new();
+    let status = "# unknown flag: --a\nkind: APIService\nstatus:\n  conditions:\n  - message: 'failing: No agent\n      available'";
+    folder.write("apis.yaml", status);
+    folder.write("agent.json", r#"{"log": "\"cannot connect once\" err=\"refused\""} {"cut"#);
+    let diagnose = |words| towline().dir(folder.path()).arg("diagnose").words(words).run().exits(0);
+    let report: Value = serde_json::from_str(&diagnose(". --format json").stdout).unwrap();
+    let found = report["failures"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| format!("{} {}", it["id"], it["line"]));
+    assert_eq!(found.collect::<Vec<_>>(), [r#""server-unreachable" 1"#, r#""no-agent" 5"#]);
+    assert_eq!(diagnose("agent.json").stderr, "");
+}

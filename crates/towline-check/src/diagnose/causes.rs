@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::{Finding, Link};
+
 #[derive(Debug, Serialize)]
 pub struct Cause {
     #[serde(rename = "cause")]
@@ -16,6 +18,12 @@ impl Cause {
     /// The ids of the rules that find it in manifests.
     pub(super) fn rules(&self) -> impl Iterator<Item = &'static str> {
         self.rules.split_whitespace()
+    }
+
+    pub(super) fn is_shown_by(&self, finding: &Finding) -> bool {
+        // The rules on flags and files apply to both programs.
+        let is_other_program = std::ptr::eq(self, &SERVER_DOWN) && finding.link == Link::Agent;
+        !is_other_program && self.rules().any(|id| id == finding.rule.id)
     }
 }
 
@@ -84,7 +92,7 @@ pub(super) static AGENTS_ABSENT: Cause = cause(
     "no agent runs, or none reaches the server",
     "list the agents' pods, and read one's log for `cannot connect once`",
     "server-host server-port node-port node-port-range ipv6-brackets service-target-port service-selector \
-     readiness-deadlock sync-interval-above-cap unknown-flag invalid-flag-value file-not-mounted \
+     readiness-deadlock undefined-variable sync-interval-above-cap unknown-flag invalid-flag-value file-not-mounted \
      file-not-readable certificate-flag-missing probe-port lease-rbac unpublished-image",
 );
 pub(super) static ENDPOINT: Cause = cause(
@@ -109,8 +117,8 @@ pub(super) static IDENTITY: Cause = cause(
     "agent-namespace agent-service-account",
 );
 pub(super) static NO_TOKEN: Cause = cause(
-    "the agent sends no token",
-    "set --service-account-token-path to a projected token",
+    "the agent lacks the credentials that the server asks for",
+    "set --service-account-token-path to a projected token, or for mutual TLS --agent-cert and --agent-key",
     "agent-credentials",
 );
 pub(super) static TOKEN_LINE_END: Cause = cause(
@@ -331,7 +339,57 @@ pub(super) static PINGS: Cause = cause(
     "keepalive-too-short",
 );
 pub(super) static CHANNEL: Cause = cause(
-    "the server's buffer for an agent is too small",
-    "set the server's --xfr-channel-size=150, from v0.31.0 on",
+    "a buffer is too small for the traffic, or a client reads slowly",
+    "from v0.31.0 on, raise --xfr-channel-size: the server's is 10 by default, and 150 has served others",
     "small-channel",
+);
+pub(super) static NO_PASSTHROUGH: Cause = cause(
+    "an ingress or a load balancer on the way ends TLS itself, or has no route for the agent's host",
+    "pass TCP through to the agent port; behind an ingress, turn on TLS passthrough for that host",
+    "",
+);
+pub(super) static KUBECONFIG_REFUSED: Cause = cause(
+    "the server's kubeconfig is not valid at the API: its certificate has expired, or is of another cluster",
+    "try it with `kubectl --kubeconfig FILE auth whoami`, renew it, and restart the server",
+    "",
+);
+pub(super) static SERVER_RESTART: Cause = cause(
+    "the server stopped while it carried the connection",
+    "look at its restarts, and for OOMKilled; as a sidecar it should stop after the API server",
+    "sidecar-stops-first",
+);
+pub(super) static IDLE_CUT: Cause = cause(
+    "a load balancer, a firewall or NAT cuts connections that are idle",
+    "set --keepalive-time at both ends to less than its idle timeout, and to 30s or more",
+    "keepalive-too-long",
+);
+pub(super) static DESTINATION_DOWN: Cause = cause(
+    "the tunnel works, but the destination does not answer",
+    "look at the pod or the kubelet behind the address, and at its Service's endpoints",
+    "",
+);
+pub(super) static KUBELET_TRUST: Cause = cause(
+    "the tunnel works, but the API server and the kubelet do not accept each other's certificates",
+    "look for pending requests with `kubectl get csr`, and compare the kubelet's CAs with the API server's",
+    "",
+);
+pub(super) static PLAIN_HTTP: Cause = cause(
+    "the egress URL starts with http://",
+    "use https:// with a tlsConfig, or a socket",
+    "egress-url",
+);
+pub(super) static NO_IMAGE: Cause = cause(
+    "the registry has no image of that tag",
+    "choose a release whose images were published, or copy them to the mirror",
+    "unpublished-image",
+);
+pub(super) static NO_NODE_ADDRESS: Cause = cause(
+    "the agent reads status.hostIP, and its node has no address yet",
+    "wait for the cloud provider to set one; without `destHost`, remove the variable",
+    "unused-host-ip",
+);
+pub(super) static NODE_PORT_RANGE: Cause = cause(
+    "the server's port is used as a node port too",
+    "choose a nodePort in 30000..32767, and have the agents dial that",
+    "node-port-range",
 );

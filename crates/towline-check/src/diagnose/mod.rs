@@ -1,55 +1,65 @@
 //! What the logs of kubectl, the API server, the server and agents say went wrong.
 
 mod causes;
+mod entries;
+mod matcher;
 mod signatures;
 mod text;
 
 use std::collections::BTreeMap;
 
 use causes::Cause;
-use memchr::{memchr2, memmem, memrchr2};
+use matcher::{Matcher, Words};
 use serde::Serialize;
 use signatures::{SIGNATURES, Signature};
 use towline_diagnostic::Severity;
+use towline_manifest::Manifests;
+use towline_yaml::Node;
 
 use crate::{Finding, Report};
 
 /// Words that tie a line, or the name of its file, to a tunnel.
-const TUNNEL_WORDS: [&str; 12] = [
-    "konnectivity",
-    "proxy-server",
-    "proxy-agent",
-    "cannot connect once",
-    "cannot sync once",
-    "Client authentication failed",
-    "lease_counter.go",
-    "failed to run proxy connection",
-    "containerLogs",
-    "error dialing backend",
-    "error upgrading connection",
-    "via proxy",
-];
+const TUNNEL_WORDS: &str = "konnectivity|proxy-server|proxy-agent|cannot connect once|cannot sync once\
+    |Client authentication failed|lease_counter.go|failed to run proxy connection|containerLogs\
+    |error dialing backend|error upgrading connection|via proxy|dialing proxy";
 
 /// Words that tie a line to some other connection, whatever log it is in.
-const OTHER_WORDS: [&str; 6] =
-    ["containerd.sock", "crio.sock", "docker.sock", "csi.sock", ":2379", "leaderelection.go"];
+const OTHER_WORDS: &str = "containerd.sock|crio.sock|docker.sock|dockershim.sock|dockerd.sock|csi.sock\
+    |cilium.sock|kine.sock|kubelet.sock|kmsplugin|:2379|leaderelection.go|kube-node-lease|Failed to scrape\
+    |Unable to connect to the server|failed to pull|ErrImagePull";
 
 /// What the proxy prints in its usage and at its start, and so marks a whole log as its own.
-const PROXY_BANNERS: [&str; 4] =
-    ["--proxy-server-host", "--uds-name", "ProxyServerHost set to", "UDSName set to"];
+const PROXY_BANNERS: &str = "--proxy-server-host|--uds-name|ProxyServerHost set to|UDSName set to";
 
 /// A log of no more lines is taken for an excerpt that someone chose, so every line of it counts.
 const EXCERPT_LINES: usize = 200;
+
+/// A log of no more bytes may have been copied from a screen, which wraps lines.
+const COPIED_BYTES: usize = 256 << 10;
 
 /// How much of a line a report quotes.
 const QUOTED_BYTES: usize = 500;
 
 /// Gathers the failures of any number of logs, one at a time.
-#[derive(Default)]
 pub struct LogReader {
     /// By the index of their signature.
     seen: BTreeMap<usize, Sighting>,
     logs: usize,
+    matcher: Matcher,
+    tunnel_words: Words,
+    other_words: Words,
+}
+
+impl Default for LogReader {
+    fn default() -> Self {
+        Self {
+            seen: BTreeMap::new(),
+            logs: 0,
+            matcher: Matcher::new(),
+            tunnel_words: Words::new(TUNNEL_WORDS),
+            other_words: Words::new(OTHER_WORDS),
+        }
+    }
 }
 
 /// Where a failure is first seen.
@@ -87,35 +97,68 @@ pub struct Suspect {
     pub cause: &'static Cause,
     /// The findings of `check` that confirm it.
     pub findings: Vec<Finding>,
-    /// The id of another failure that has no other cause.
+    /// The id of another failure that proves it.
     pub shown_by: Option<&'static str>,
 }
 
 impl LogReader {
     pub fn read(&mut self, name: &str, log: &str) {
         self.logs += 1;
-        let is_about_tunnel = holds_any(name, &TUNNEL_WORDS)
-            || log.lines().nth(EXCERPT_LINES).is_none()
-            || log.lines().take(EXCERPT_LINES).any(is_banner);
-        for (start, end) in candidate_lines(log.as_bytes()) {
-            let line = &log[start..end];
-            let is_ours = || {
-                (is_about_tunnel || holds_any(line, &TUNNEL_WORDS))
-                    && !holds_any(line, &OTHER_WORDS)
-            };
-            let Some(at) =
-                SIGNATURES.iter().position(|it| it.fits(line) && (!it.is_common || is_ours()))
-            else {
-                continue;
-            };
-            let first = || Sighting {
-                file: name.to_owned(),
-                line: line_number(&log[..start]),
-                text: line[..line.floor_char_boundary(QUOTED_BYTES)].trim().to_owned(),
-                count: 0,
-            };
-            self.seen.entry(at).or_insert_with(first).count += 1;
+        let banners = Words::new(PROXY_BANNERS);
+        let is_ours = self.tunnel_words.are_in(&entries::squeezed(name))
+            || entries::lines(log).nth(EXCERPT_LINES).is_none()
+            || entries::lines(log)
+                .take(EXCERPT_LINES)
+                .any(|it| banners.are_in(&entries::squeezed(&it)));
+        if log.len() <= COPIED_BYTES {
+            let stands_alone = |line: &str| self.signature_of(line, is_ours).is_some();
+            for (line, entry) in entries::unwrapped(log, stands_alone).collect::<Vec<_>>() {
+                self.count(name, line, &entry, is_ours);
+            }
+        } else {
+            (1..)
+                .zip(entries::lines(log))
+                .for_each(|(line, it)| self.count(name, line, &it, is_ours));
         }
+    }
+
+    /// Reads what the objects of a live export say of themselves: events, conditions and containers' last words.
+    pub fn read_statuses(&mut self, manifests: &Manifests) {
+        for object in &manifests.objects {
+            let messages =
+                if object.kind() == "Event" { Some(object.node()) } else { object.at(&["status"]) };
+            let is_ours = self.tunnel_words.are_in(&entries::squeezed(object.name()));
+            messages.into_iter().for_each(|node| self.read_messages(node, is_ours));
+        }
+    }
+
+    fn read_messages(&mut self, node: &Node, is_ours: bool) {
+        node.items().iter().for_each(|item| self.read_messages(item, is_ours));
+        for entry in node.entries() {
+            match entry.value.as_str().filter(|_| matches!(&*entry.key, "message" | "note")) {
+                Some(text) => entries::lines(text).for_each(|it| {
+                    self.count(node.place.source().name(), entry.key_place.line(), &it, is_ours);
+                }),
+                None => self.read_messages(&entry.value, is_ours),
+            }
+        }
+    }
+
+    /// `is_ours` says that the whole log is about the tunnel.
+    fn signature_of(&self, entry: &str, is_ours: bool) -> Option<usize> {
+        let text = entries::squeezed(entry);
+        let is_about_tunnel =
+            || (is_ours || self.tunnel_words.are_in(&text)) && !self.other_words.are_in(&text);
+        self.matcher.fitting(&text).find(|at| !SIGNATURES[*at].is_common || is_about_tunnel())
+    }
+
+    fn count(&mut self, file: &str, line: usize, entry: &str, is_ours: bool) {
+        let Some(at) = self.signature_of(entry, is_ours) else { return };
+        let first = || {
+            let text = entry[..entry.floor_char_boundary(QUOTED_BYTES)].trim().to_owned();
+            Sighting { file: file.to_owned(), line, text, count: 0 }
+        };
+        self.seen.entry(at).or_insert_with(first).count += 1;
     }
 
     /// The failures and their causes, narrowed by what a check of the manifests found.
@@ -135,57 +178,16 @@ impl LogReader {
     }
 }
 
-impl Signature {
-    fn fits(&self, line: &str) -> bool {
-        self.words.iter().all(|words| words.split('|').any(|word| line.contains(word)))
-    }
-}
-
-fn holds_any(text: &str, words: &[&str]) -> bool {
-    words.iter().any(|word| text.contains(word))
-}
-
-fn is_banner(line: &str) -> bool {
-    holds_any(line, &PROXY_BANNERS)
-}
-
-fn line_number(before: &str) -> usize {
-    let ends = |end: u8| memchr::memchr_iter(end, before.as_bytes()).count();
-    ends(b'\n').max(ends(b'\r')) + 1
-}
-
-/// The start and end of each line that holds the first words of any signature. Most lines of a log hold none.
-fn candidate_lines(log: &[u8]) -> BTreeMap<usize, usize> {
-    let mut words: Vec<_> =
-        SIGNATURES.iter().flat_map(|it| it.words.first()).flat_map(|it| it.split('|')).collect();
-    words.sort_unstable();
-    words.dedup();
-    let mut lines = BTreeMap::new();
-    for finder in words.into_iter().map(memmem::Finder::new) {
-        let mut from = 0;
-        while let Some(at) = finder.find(&log[from..]).map(|offset| from + offset) {
-            let start = memrchr2(b'\n', b'\r', &log[..at]).map_or(0, |end| end + 1);
-            from = memchr2(b'\n', b'\r', &log[at..]).map_or(log.len(), |offset| at + offset);
-            lines.insert(start, from);
-        }
-    }
-    lines
-}
-
 fn suspects(signature: &Signature, seen: &[&Signature], findings: &[Finding]) -> Vec<Suspect> {
-    let explaining = |cause: &'static Cause| {
-        findings.iter().filter(move |it| cause.rules().any(|id| id == it.rule.id))
-    };
+    let explaining =
+        |cause: &'static Cause| findings.iter().filter(move |finding| cause.is_shown_by(finding));
     // An error explains a failure better than a warning does. Advice explains only what has no other cause.
     let gravest =
         signature.causes.iter().flat_map(|cause| explaining(cause)).map(Finding::severity).max();
     let gravest =
         gravest.filter(|severity| *severity > Severity::Note || signature.causes.len() == 1);
     let suspect = |cause: &&'static Cause| {
-        let is_proof = |other: &&&Signature| {
-            other.id != signature.id
-                && matches!(other.causes, [only] if std::ptr::eq(*only, *cause))
-        };
+        let is_proof = |other: &&&Signature| other.id != signature.id && other.proves(cause);
         let findings =
             explaining(cause).filter(|it| Some(it.severity()) == gravest).cloned().collect();
         Suspect { cause, findings, shown_by: seen.iter().find(is_proof).map(|other| other.id) }
@@ -226,8 +228,12 @@ mod tests {
     fn every_signature_has_an_id_of_its_own_and_is_hidden_by_no_earlier_one() {
         let mut ids = HashSet::new();
         for signature in SIGNATURES {
-            let line: Vec<_> =
-                signature.words.iter().filter_map(|words| words.split('|').next()).collect();
+            let line: Vec<_> = signature
+                .words
+                .iter()
+                .filter(|it| !it.starts_with('!'))
+                .filter_map(|it| it.split('|').next())
+                .collect();
             let mut reader = LogReader::default();
             reader.read("log", &line.join(" "));
             assert_eq!(reader.finish(None).failures[0].id, signature.id);

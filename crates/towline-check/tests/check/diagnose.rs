@@ -46,6 +46,20 @@ const LINES: &[(&str, &str)] = &[
     ("no-leases", "No valid leases found, assuming server count of 1"),
     ("no-in-cluster-config", "failed to run proxy connection with failed to load in cluster kubernetes client config"),
     ("health-port-closed", "curl: (7) Failed to connect to 127.0.0.1 port 8134 after 0 ms"),
+    ("server-unreachable", r#"E1103 clientset.go:155] rpc error: code = Unavailable desc = connection error: desc = "dial tcp: i/o timeout""#),
+    ("handshake-cut", r#""cannot connect once" err="transport: authentication handshake failed: EOF""#),
+    ("another-service-answers", r#""cannot connect once" err="unexpected HTTP status code received from server: 404 (Not Found)""#),
+    ("agent-disconnected", r#""could not read stream" err="error reading from server: read tcp a->b:8132: read: connection reset by peer""#),
+    ("destination-unreachable", r#""error dialing backend" error="dial tcp 10.0.0.5:10250: i/o timeout" dialID=1"#),
+    ("destination-refused", r#""DIAL_RSP contains failure" err="dial tcp 10.0.0.7:443: connect: connection refused""#),
+    ("kubelet-unreachable", "Error from server: error dialing backend: dial tcp 10.0.0.5:10250: i/o timeout"),
+    ("connect-failed", "proxy error from localhost:9443 while dialing a:10250, code 504: 504 Gateway Timeout"),
+    ("connection-dropped", r#"{"log":"Get \"https:\/\/a:4443\": write unix @->\/run\/a: write: broken pipe\n"}"#),
+    ("kubelet-timed-out", "Error from server: Get https://a:10250/containerLogs/a/b/c: dial timeout"),
+    ("kubelet-refused", r#"Get "https://a:10250/containerLogs/a/b/c": remote error: tls: internal error"#),
+    ("kubelet-refused", "You must be logged in to the server (the server has asked for the client to provide credentials ( pods/log a))"),
+    ("certificate-untrusted", r#"Get "https://a:10250/containerLogs/a": dialing proxy "b:8131" failed: x509: certificate signed by unknown authority"#),
+    ("token-review-unauthorized", "Failed to validate authentication token, err:Failed to authenticate request. err:Unauthorized"),
     ("api-unauthorized", "error: You must be logged in to the server (Unauthorized)"),
 ];
 
@@ -99,4 +113,77 @@ fn what_other_programs_log_about_other_things_is_passed_over() {
     let runtime = "dial unix /run/containerd/containerd.sock: connect: no such file or directory";
     assert!(diagnose(&[("kubelet.log", &long), ("crictl.txt", runtime)], None).failures.is_empty());
     assert_eq!(diagnose(&[("konnectivity-agent.log", &long)], None).failures.len(), 2);
+}
+
+#[test]
+fn what_only_looks_like_a_failure_of_the_tunnel_is_passed_over_in_an_excerpt_too() {
+    for line in [
+        "Unable to connect to the server: x509: certificate signed by unknown authority",
+        r#"failed calling webhook "a": tls: failed to verify certificate: x509: certificate is valid for b, not a"#,
+        r#""Failed to scrape node" err="Get \"https://a:10250/metrics/resource\": i/o timeout""#,
+        r#""Failed to ensure lease exists" err="leases.coordination.k8s.io \"a\" is forbidden in \"kube-node-lease\"""#,
+        r#""could not read stream" err="EOF""#,
+    ] {
+        assert_eq!(ids(&diagnose(&[("log", line)], None)), [""; 0], "{line}");
+    }
+}
+
+/// Cut every so many characters, as a terminal does.
+fn wrapped(line: &str, width: usize, margin: &str) -> String {
+    let rows =
+        line.as_bytes().chunks(width).map(|row| [margin, str::from_utf8(row).unwrap()].concat());
+    rows.collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn a_line_counts_however_it_was_collected_or_copied() {
+    let forms: [fn(&str) -> String; 8] = [
+        |line| line.replace(' ', "\u{a0}"),
+        |line| line.replace(' ', "\u{1b}[0m \u{1b}[1;31m\u{1b}[K"),
+        |line| line.replace(' ', "#033[0m  "),
+        |line| serde_json::json!({"log": line.replace(' ', " \u{1b}[2m")}).to_string(),
+        |line| format!("[pod/a/b] 2026-01-01T10:00:00.1Z stderr F {line}"),
+        |line| {
+            format!("Jan  1 10:00:00 node k0s[1]: level=info msg={line:?} component=konnectivity")
+        },
+        |line| wrapped(&format!("E0101 10:00:00.000000       1 a.go:1] {line:?}"), 80, ""),
+        |line| wrapped(&format!("E0101 10:00:00.000000       1 a.go:1] {line:?}"), 57, "> "),
+    ];
+    for ((id, line), form) in LINES.iter().flat_map(|line| forms.map(|form| (line, form))) {
+        let log = format!("started\n{}\nI0101 10:00:01.000000 permission denied", form(line));
+        let diagnosis = diagnose(&[("log", &log)], None);
+        assert_eq!(ids(&diagnosis), [*id], "{log}");
+        let first = &diagnosis.failures[0].first;
+        assert_eq!((first.line, first.count), (2, 1), "{log}");
+        assert!(!first.text.contains("[0m") && !first.text.contains("[2m"), "{}", first.text);
+    }
+}
+
+#[test]
+fn lines_that_each_show_a_failure_stay_apart_in_a_short_log_and_in_a_long_one() {
+    let log: String = LINES.iter().flat_map(|(_, line)| [line, "\n"]).collect();
+    for padding in [0, 40_000] {
+        let diagnosis = diagnose(&[("konnectivity", &("started\r".repeat(padding) + &log))], None);
+        let counted: usize = diagnosis.failures.iter().map(|it| it.first.count).sum();
+        let no_agent = diagnosis.failures.iter().find(|it| it.id == "no-agent").unwrap();
+        assert_eq!((counted, no_agent.first.line), (LINES.len(), padding + 1));
+    }
+}
+
+#[test]
+fn an_agent_that_reaches_no_server_explains_why_the_server_has_none() {
+    let agent = r#""cannot connect once" err="dial tcp 10.0.0.1:8132: i/o timeout""#;
+    let diagnosis = diagnose(&[("kubectl", NO_AGENT), ("agent", agent)], None);
+    let [only] = &diagnosis.failures[1].causes[..] else { panic!("{diagnosis}") };
+    assert_eq!(only.shown_by, Some("server-unreachable"));
+}
+
+#[test]
+fn an_agents_wrong_flag_does_not_explain_a_server_that_is_down() {
+    let log = "dial unix /run/a.sock: connect: no such file or directory";
+    let confirmed = |mistake| {
+        let diagnosis = diagnose(&[("log", log)], Some(&edited(HOSTED, mistake)));
+        diagnosis.failures[0].causes.iter().any(|it| !it.findings.is_empty())
+    };
+    assert_eq!(["server+ --nope", "agent+ --nope"].map(confirmed), [true, false]);
 }

@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use towline_check::LogReader;
 use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_manifest::Manifests;
 
 use super::{Format, read_manifests, to_json};
 use crate::{Host, Response, input};
@@ -11,6 +12,10 @@ Examples:
   kubectl logs some-pod 2>&1 | towline diagnose
   towline diagnose server.log agent.log --manifests control-plane/ agent.yaml
   towline diagnose log-bundle/";
+
+/// How gzip, zip, zstd, xz and systemd's journal start.
+const PACKED_MARKS: [&[u8]; 5] =
+    [b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"LPKSHHRH"];
 
 /// Say what a log shows to be wrong with a Konnectivity tunnel
 #[derive(Debug, Default, clap::Args)]
@@ -47,7 +52,15 @@ pub fn run(args: &Args, host: &dyn Host) -> Result<Response> {
     if !args.manifests.is_empty() {
         manifests.extend(input::manifest_files(host, &args.manifests)?);
     }
-    let (manifests, unreadable) = read_manifests(host, &manifests)?;
+    let (mut manifests, unreadable) = read_manifests(host, &manifests)?;
+    // A log in JSON is no manifest, and need not parse.
+    let is_log = |file: &Manifests| {
+        has_extension(Path::new(file.source.name()), &["json"])
+            && file.objects.iter().all(|object| object.kind().is_empty())
+    };
+    manifests.retain(|file| !is_log(file));
+    let is_yaml = |file: &&Manifests| !has_extension(Path::new(file.source.name()), &["json"]);
+    manifests.iter().filter(is_yaml).for_each(|file| reader.read_statuses(file));
     diagnostics.extend(
         unreadable.iter().map(|it| Diagnostic::warning(format!("passed over: {}", it.message()))),
     );
@@ -73,14 +86,13 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 /// Logs quote what came off the wire, so a byte that is no text is no fault.
 fn read_log(host: &dyn Host, path: &Path) -> Result<Source> {
     let (name, bytes) = (input::name(path), host.read(path, input::MAX_TEXT_BYTES)?);
-    let marks: [&[u8]; 5] =
-        [b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"LPKSHHRH"];
-    if marks.iter().any(|mark| bytes.starts_with(mark)) {
+    if PACKED_MARKS.iter().any(|mark| bytes.starts_with(mark)) {
         let error = Diagnostic::error(format!("{name} is compressed, or a binary journal"));
         return Err(
             error.with_help("unpack it first; for a journal, pass what `journalctl` prints")
         );
     }
+    // UTF-16, as PowerShell saves what it is piped.
     if bytes.get(..4).is_some_and(|start| start.contains(&0) || start.contains(&0xff))
         && let Ok(source) = Source::decode(&name, bytes.clone())
     {
