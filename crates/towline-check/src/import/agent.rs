@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use towline_diagnostic::Place;
 
 use super::Sketch;
-use super::container::{self, is_empty, other_fields};
-use crate::model::{Auth, Proxy, Tunnel};
+use super::container::{self, is_empty, other_fields, typed};
+use crate::model::{Auth, Proxy, SERVICE_ACCOUNT_FOLDER, Tunnel};
 
 /// Fields of a pod that the chart takes as they are.
 const COPIED: [&str; 8] = [
@@ -22,7 +22,9 @@ const COPIED: [&str; 8] = [
 ];
 
 /// Fields that are read elsewhere, or that the API server fills in.
-const SETTLED: [&str; 8] = [
+const SETTLED: [&str; 10] = [
+    "hostAliases",
+    "dnsConfig",
     "containers",
     "volumes",
     "serviceAccount",
@@ -58,7 +60,7 @@ pub(super) fn read(tunnel: &Tunnel<'_>, sketch: &mut Sketch) {
         let files = [("agent-cert", "tls.crt"), ("agent-key", "tls.key"), ("ca-cert", "ca.crt")];
         container::secret(agent, &files, Some("agent.tls.secretName"), sketch);
     } else if let Some(ca) =
-        agent.get("ca-cert").filter(|it| !it.text.starts_with(crate::model::SERVICE_ACCOUNT_FOLDER))
+        agent.get("ca-cert").filter(|it| !it.text.starts_with(SERVICE_ACCOUNT_FOLDER))
     {
         sketch.lose(
             "the agent's own --ca-cert",
@@ -123,7 +125,7 @@ fn pod(agent: &Proxy<'_>, sketch: &mut Sketch) {
     for (key, node) in COPIED.into_iter().filter_map(|key| Some((key, spec.get(key)?))) {
         // That is what the API server fills in; the chart chooses better.
         if !is_empty(node) && node.as_str() != Some("ClusterFirst") {
-            value(sketch, key, node.to_json(), &node.place);
+            value(sketch, key, typed(key, node), &node.place);
         }
     }
     for (flag, path) in [("health-server-port", "healthPort"), ("admin-server-port", "adminPort")] {
@@ -131,6 +133,12 @@ fn pod(agent: &Proxy<'_>, sketch: &mut Sketch) {
             .number(flag)
             .into_iter()
             .for_each(|port| value(sketch, path, port.value.into(), port.place));
+    }
+    for key in ["hostAliases", "dnsConfig"] {
+        if let Some(entry) = spec.entry(key).filter(|entry| !is_empty(&entry.value)) {
+            let instead = "endpoint.host must resolve without them";
+            sketch.lose(&format!("the agents' {key}"), &entry.key_place, instead);
+        }
     }
     let known = [&COPIED[..], &SETTLED].concat();
     let others = agent.pod().containers().filter(|it| !std::ptr::eq(it.node, agent.container.node));

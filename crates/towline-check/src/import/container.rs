@@ -1,13 +1,13 @@
 //! What the server's and the agent's containers have alike: image, resources, flags and files.
 
 use serde_json::Value;
-use towline_konnectivity::release::{self, REGISTRY, Release};
+use towline_konnectivity::release::{self, REGISTRY, Release, parse_bool};
 use towline_konnectivity::tunnel::deciding_field;
 use towline_manifest::{Backing, Embedding};
-use towline_yaml::Node;
+use towline_yaml::{Data, Node};
 
 use super::Sketch;
-use crate::model::{Proxy, is_placeholder};
+use crate::model::{Proxy, is_placeholder, number};
 
 /// Where the upstream images used to be. These get no new releases.
 const FORMER_REGISTRIES: [&str; 4] = [
@@ -37,6 +37,9 @@ const CONTAINER_FIELDS: [&str; 10] = [
     "terminationMessagePolicy",
 ];
 
+const NUMBERS: [&str; 6] =
+    ["maxSkew", "minDomains", "port", "replicas", "tolerationSeconds", "weight"];
+
 pub(super) fn read(proxy: &Proxy<'_>, sketch: &mut Sketch) {
     image(proxy, sketch);
     resources(proxy, sketch);
@@ -57,6 +60,22 @@ pub(super) fn read(proxy: &Proxy<'_>, sketch: &mut Sketch) {
 pub(super) fn other_fields<'a>(map: &'a Node, known: &[&str]) -> impl Iterator<Item = &'a str> {
     let entries = map.entries().iter().filter(|entry| !is_empty(&entry.value));
     entries.map(|entry| &*entry.key).filter(|key| !known.contains(key))
+}
+
+/// A value as JSON, with the numbers and switches that someone put in quotes as what they mean.
+pub(super) fn typed(key: &str, node: &Node) -> Value {
+    let is_text = matches!(key, "labels" | "annotations" | "nodeSelector" | "matchLabels");
+    match &node.data {
+        Data::List(..) => node.items().iter().map(|item| typed("", item)).collect(),
+        Data::Map(..) if !is_text => {
+            node.entries().iter().map(|it| (it.key.clone(), typed(&it.key, &it.value))).collect()
+        }
+        _ if NUMBERS.contains(&key) => number(node).map_or_else(|| node.to_json(), Value::from),
+        _ => {
+            let switch = node.as_str().filter(|_| key == "hostNetwork").and_then(parse_bool);
+            switch.map_or_else(|| node.to_json(), Value::from)
+        }
+    }
 }
 
 pub(super) fn is_empty(node: &Node) -> bool {

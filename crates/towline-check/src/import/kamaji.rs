@@ -1,4 +1,4 @@
-//! Kamaji's TenantControlPlane. It is spelt out as the workloads that Kamaji makes of it, and those are imported.
+//! Kamaji's control planes. Each is spelt out as the workloads that Kamaji makes of it, and those are imported.
 
 use serde_json::{Value, json};
 use towline_diagnostic::{Diagnostic, Source};
@@ -7,9 +7,11 @@ use towline_konnectivity::tunnel::KubernetesVersion;
 use towline_manifest::{Manifests, Object};
 
 use super::Sketch;
+use super::container::typed;
 use crate::model::{self, Address, Input, Parts};
 
-pub(super) const KIND: &str = "TenantControlPlane";
+/// Cluster API's provider makes the first of the second, which has the same settings at other paths.
+pub(super) const KINDS: [&str; 2] = ["TenantControlPlane", "KamajiControlPlane"];
 
 const AUDIENCE: &str = "system:konnectivity-server";
 
@@ -17,9 +19,9 @@ const AUDIENCE: &str = "system:konnectivity-server";
 pub(super) fn sketch(object: &Object) -> Option<Sketch> {
     let addon =
         object.at(&["spec", "addons"])?.entry("konnectivity").filter(|it| !it.value.is_null())?;
-    let tenant = Tenant { object, whole: object.node().to_json(), addon: addon.value.to_json() };
+    let tenant = Tenant { object, whole: typed("", object.node()), addon: typed("", &addon.value) };
     let objects = json!([tenant.control_plane(), tenant.service(), tenant.agent()]);
-    let input = Input::new(&[Manifests::read(&Source::new(KIND, objects.to_string()))]);
+    let input = Input::new(&[Manifests::read(&Source::new(object.kind(), objects.to_string()))]);
     let parts = Parts::find(&input);
     let mut sketch = super::sketch(model::tunnels(&parts).first()?);
     sketch.relocate(|_| addon.key_place.clone());
@@ -35,8 +37,14 @@ struct Tenant<'a> {
 }
 
 impl Tenant<'_> {
-    fn text(&self, pointer: &str) -> Option<&str> {
-        self.whole.pointer(pointer)?.as_str().filter(|text| !text.is_empty())
+    /// The first of some fields of `spec` that is set.
+    fn field(&self, pointers: &[&str]) -> &Value {
+        let mut fields = pointers.iter().filter_map(|it| self.whole["spec"].pointer(it));
+        fields.find(|value| !value.is_null() && *value != "").unwrap_or(&Value::Null)
+    }
+
+    fn kubernetes(&self) -> &str {
+        self.field(&["/kubernetes/version", "/version"]).as_str().unwrap_or_default()
     }
 
     fn port(&self) -> i64 {
@@ -49,10 +57,7 @@ impl Tenant<'_> {
 
     /// Unless it is told a version, Kamaji takes the first release of Kubernetes' own minor.
     fn container(&self, program: Program, section: &Value, args: Vec<String>) -> Value {
-        let minor = self
-            .text("/spec/kubernetes/version")
-            .and_then(KubernetesVersion::parse)
-            .map(|it| it.minor);
+        let minor = KubernetesVersion::parse(self.kubernetes()).map(|it| it.minor);
         let first = minor.map(|minor| {
             Release::from_tag(&format!("v0.{minor}.0")).unwrap_or(Release::for_kubernetes(minor))
         });
@@ -69,11 +74,8 @@ impl Tenant<'_> {
     }
 
     fn control_plane(&self) -> Value {
-        let replicas = self
-            .whole
-            .pointer("/spec/controlPlane/deployment/replicas")
-            .and_then(Value::as_i64)
-            .unwrap_or(2);
+        let replicas =
+            self.field(&["/controlPlane/deployment/replicas", "/replicas"]).as_i64().unwrap_or(2);
         let own = format!(
             "--uds-name=/run/konnectivity/socket --mode=grpc --server-port=0 --agent-port={} --admin-port=8133 \
              --health-port=8134 --cluster-cert=/pki/apiserver.crt --cluster-key=/pki/apiserver.key \
@@ -85,8 +87,8 @@ impl Tenant<'_> {
         let args =
             extra_args(&self.addon["server"]).chain(own.split(' ').map(str::to_owned)).collect();
         let api_server = json!({
-            "image": format!("kube-apiserver:{}", self.text("/spec/kubernetes/version").unwrap_or_default()),
-            "args": [format!("--secure-port={}", self.whole.pointer("/spec/networkProfile/port").unwrap_or(&json!(6443)))],
+            "image": format!("kube-apiserver:{}", self.kubernetes()),
+            "args": [format!("--secure-port={}", self.field(&["/networkProfile/port"]).as_i64().unwrap_or(6443))],
         });
         let containers = [api_server, self.container(Program::Server, &self.addon["server"], args)];
         let metadata = self.metadata(self.object.name(), self.object.namespace());
@@ -96,24 +98,26 @@ impl Tenant<'_> {
 
     fn service(&self) -> Value {
         let mut metadata = self.metadata(self.object.name(), self.object.namespace());
-        let settings = &self.whole["spec"]["controlPlane"]["service"];
-        metadata["annotations"] = settings["additionalMetadata"]["annotations"].clone();
-        let spec = json!({"type": settings["serviceType"], "selector": metadata["labels"], "ports": [{"port": self.port()}]});
+        let annotations =
+            ["/controlPlane/service/additionalMetadata/annotations", "/network/serviceAnnotations"];
+        metadata["annotations"] = self.field(&annotations).clone();
+        let exposure = self.field(&["/controlPlane/service/serviceType", "/network/serviceType"]);
+        let exposure = exposure.as_str().unwrap_or("LoadBalancer");
+        let spec = json!({"type": exposure, "selector": metadata["labels"], "ports": [{"port": self.port()}]});
         json!({"kind": "Service", "metadata": metadata, "spec": spec})
     }
 
     fn agent(&self) -> Value {
         let section = &self.addon["agent"];
-        let addresses = [
-            "/spec/controlPlane/gateway/hostname",
-            "/spec/networkProfile/advertiseAddress",
-            "/spec/networkProfile/address",
-            "/status/controlPlaneEndpoint",
-        ];
-        let host = addresses
-            .into_iter()
-            .find_map(|it| self.text(it))
-            .map_or("${HOST}", |it| Address::parse(it).host);
+        let address = self.field(&[
+            "/controlPlane/gateway/hostname",
+            "/networkProfile/advertiseAddress",
+            "/networkProfile/address",
+            "/network/serviceAddress",
+            "/controlPlaneEndpoint/host",
+        ]);
+        let address = address.as_str().or(self.whole["status"]["controlPlaneEndpoint"].as_str());
+        let host = address.map_or("${HOST}", |it| Address::parse(it).host);
         let own = format!(
             "--proxy-server-host={host} --proxy-server-port={} --admin-server-port=8133 --health-server-port=8134 \
              --service-account-token-path=/token",

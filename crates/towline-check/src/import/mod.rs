@@ -1,10 +1,10 @@
 //! The Tunnel that existing manifests amount to.
 
 mod agent;
+mod both_ends;
 mod container;
 mod kamaji;
 mod server;
-mod shared;
 mod sketch;
 
 use std::collections::HashSet;
@@ -30,7 +30,7 @@ pub struct Imported {
     pub differences: Vec<Diagnostic>,
 }
 
-/// A Tunnel for each server, for agents without one, and for each of Kamaji's TenantControlPlanes.
+/// A Tunnel for each server, for agents without one, and for each of Kamaji's control planes.
 pub fn import(files: &[Manifests]) -> Result<Vec<Imported>> {
     let input = Input::new(files);
     let parts = Parts::find(&input);
@@ -41,7 +41,7 @@ pub fn import(files: &[Manifests]) -> Result<Vec<Imported>> {
     let tenants = input
         .items
         .iter()
-        .filter(|it| it.kind() == kamaji::KIND && !with_server.contains(it.object.name()));
+        .filter(|it| kamaji::KINDS.contains(&it.kind()) && !with_server.contains(it.object.name()));
     let mut sketches: Vec<_> = tenants.filter_map(|item| kamaji::sketch(&item.object)).collect();
     let of_tenants: HashSet<_> = sketches.iter().map(|sketch| sketch.name.clone()).collect();
     tunnels.retain(|tunnel| tunnel.server.is_some() || !of_tenants.contains(tunnel.name()));
@@ -78,14 +78,15 @@ fn sketch(tunnel: &Tunnel<'_>) -> Sketch {
     let label = tunnel.proxies().find_map(|proxy| proxy.tunnel_name());
     let namespace = tunnel.proxies().find_map(|proxy| proxy.own_namespace());
     let mut sketch = Sketch::new(label.or(namespace).unwrap_or("imported"));
-    shared::read(tunnel, &mut sketch);
+    both_ends::read(tunnel, &mut sketch);
     server::read(tunnel, &mut sketch);
     agent::read(tunnel, &mut sketch);
     sketch
 }
 
 fn unique_name(wanted: &str, taken: &mut HashSet<String>) -> String {
-    let allowed = wanted.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let words = wanted.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let allowed = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
     let stem = allowed.get(..MAX_NAME_BYTES).unwrap_or(&allowed).trim_matches('-');
     let stem = if stem.is_empty() { "imported" } else { stem };
     let numbered = (taken.len() + 1..).map(|number| format!("{stem}-{number}"));

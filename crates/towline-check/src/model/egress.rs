@@ -49,7 +49,9 @@ impl<'a> Egress<'a> {
         let listed = field(item.object.node(), &["egressSelections"]);
         (listed.is_some() || item.kind() == Self::KIND).then(|| Self {
             item,
-            holder: item.holder.as_ref().map(|(at, _)| &items[*at]),
+            holder: (item.holder.as_ref())
+                .filter(|(_, key)| !key.is_empty())
+                .map(|(at, _)| &items[*at]),
             selections: listed
                 .map_or(&[][..], Node::items)
                 .iter()

@@ -37,8 +37,8 @@ pub(crate) enum File<'a> {
 pub(crate) struct Files<'a> {
     items: &'a [Item],
     by_name: Nearby,
-    /// Only a Service that seems to select nothing needs it.
-    by_pod_label: OnceCell<Nearby>,
+    /// By their pods' labels and their namespace. Few inputs need it.
+    workloads: OnceCell<Nearby>,
 }
 
 impl<'a> Files<'a> {
@@ -48,7 +48,7 @@ impl<'a> Files<'a> {
             _ => Clue::object(item.kind(), item.object.name()),
         };
         let named = items.iter().enumerate().map(|(at, item)| (at, item.position(), [clue(item)]));
-        Self { items, by_name: Nearby::new(named), by_pod_label: OnceCell::new() }
+        Self { items, by_name: Nearby::new(named), workloads: OnceCell::new() }
     }
 
     /// The object that `user` means by a name in its own namespace.
@@ -70,16 +70,29 @@ impl<'a> Files<'a> {
         self.by_name.anywhere(&Clue::object(kind, name), &user.site).all().map(|at| &self.items[at])
     }
 
+    /// The one object of that name, if it lies in a namespace where nothing runs that could mount it.
+    pub(crate) fn misplaced(&self, kind: &str, name: &str, user: &Item) -> Option<&'a Item> {
+        let found =
+            &self.items[self.by_name.anywhere(&Clue::object(kind, name), &user.site).only()?];
+        let (theirs, own) = found.position().namespace.zip(user.position().namespace)?;
+        let is_idle = || self.workloads().count(&Clue::Namespace(theirs.to_owned())) == 0;
+        (theirs != own && is_idle()).then_some(found)
+    }
+
     /// Whether a Service selects any workload of the input.
     pub(crate) fn has_pod_for(&self, service: Service<'_>) -> bool {
-        let pods = self.by_pod_label.get_or_init(|| {
-            let items = self.items.iter().enumerate();
-            Nearby::new(items.filter_map(|(at, it)| {
-                Some((at, it.position(), Clue::labels_of(it.object.pod()?)))
-            }))
-        });
-        let mut candidates = service.candidates(pods).all();
+        let mut candidates = service.candidates(self.workloads()).all();
         candidates.any(|at| self.items[at].object.pod().is_some_and(|pod| service.selects(pod)))
+    }
+
+    fn workloads(&self) -> &Nearby {
+        self.workloads.get_or_init(|| {
+            Nearby::new(self.items.iter().enumerate().filter_map(|(at, item)| {
+                let labels = Clue::labels_of(item.object.pod()?);
+                let namespace = item.position().namespace.map(|it| Clue::Namespace(it.to_owned()));
+                Some((at, item.position(), labels.chain(namespace)))
+            }))
+        })
     }
 
     pub(super) fn item(&self, index: usize) -> &'a Item {
@@ -88,11 +101,10 @@ impl<'a> Files<'a> {
 
     pub(crate) fn open(&self, item: &Item, container: Container<'a>, path: &str) -> File<'a> {
         let Some(mounted) = container.resolve(path) else {
-            let may_hold_it = |mount| text(mount, "mountPath").is_none();
-            let is_unsure = container.mounts().iter().any(may_hold_it);
-            return if is_unsure { File::Unseen(Backing::Unknown) } else { File::NotMounted };
+            let is_sure = shows_all_mounts(item, container);
+            return if is_sure { File::NotMounted } else { File::Unseen(Backing::Unknown) };
         };
-        if mounted.volume.is_none() {
+        if mounted.volume.is_none() && item.is_whole() {
             return File::NoVolume(mounted);
         }
         if is_placeholder(&mounted.path) {
@@ -139,4 +151,9 @@ impl<'a> Files<'a> {
             _ => None,
         }
     }
+}
+
+/// Whether no patch can add a mount, and no placeholder hides where one is.
+pub(crate) fn shows_all_mounts(item: &Item, container: Container<'_>) -> bool {
+    item.is_whole() && container.mounts().iter().all(|mount| text(mount, "mountPath").is_some())
 }

@@ -1,34 +1,47 @@
-//! The objects of the input, with those that ConfigMaps and Secrets hold as text.
+//! The objects of the input, with those that other objects hold.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use towline_diagnostic::{Diagnostic, Place, Source};
+use towline_diagnostic::{Diagnostic, Place};
 use towline_manifest::{Manifests, Object};
 use towline_yaml::{Entry, Node};
 
-use super::is_placeholder;
+use super::embedded::Embedded;
 use super::nearby::{Position, Site};
-
-const EGRESS_MARKS: [&str; 2] = ["egressSelections", "EgressSelectorConfiguration"];
-const MANIFEST_MARKS: [&str; 3] = ["proxy-agent", "proxy-server", "konnectivity-server"];
+use super::{is_placeholder, patches};
 
 pub(crate) struct Input {
     pub(crate) items: Vec<Item>,
     pub(crate) errors: Vec<Diagnostic>,
-    /// The value that each embedded text came from, by the address of that text.
-    holders: HashMap<*const u8, (Source, Place)>,
+    /// By the address of their text.
+    embedded: HashMap<*const u8, Embedded>,
 }
 
 pub(crate) struct Item {
     pub(crate) object: Object,
+    pub(crate) extent: Extent,
     pub(super) site: Site,
-    /// The index of the ConfigMap or Secret that holds it, and the key.
+    /// The index of the object that holds it, and the key.
     pub(super) holder: Option<(usize, String)>,
 }
 
+/// How much of a workload its manifest shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Whole,
+    /// It is merged into another.
+    Patch,
+    /// A patch of the input changes it.
+    Patched,
+}
+
 impl Item {
+    fn new(object: Object, site: &Site, holder: Option<(usize, String)>) -> Self {
+        Self { object, extent: Extent::Whole, site: site.clone(), holder }
+    }
+
     pub(super) fn position(&self) -> Position<'_> {
         Position {
             site: &self.site,
@@ -38,6 +51,11 @@ impl Item {
 
     pub(crate) fn is_embedded(&self) -> bool {
         self.holder.is_some()
+    }
+
+    /// Whether a mount or a volume that it does not show is surely not there.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.extent == Extent::Whole
     }
 
     /// Its kind. Operators' fixtures leave that out, so then its shape tells.
@@ -75,62 +93,33 @@ fn read(text: &str, is_encoded: bool) -> Option<Cow<'_, str>> {
 
 impl Input {
     pub(crate) fn new(files: &[Manifests]) -> Self {
-        let mut input = Self { items: Vec::new(), errors: Vec::new(), holders: HashMap::new() };
+        let mut input = Self { items: Vec::new(), errors: Vec::new(), embedded: HashMap::new() };
         for file in files {
             let site = Site::of(file.source.name());
             input.errors.extend_from_slice(&file.errors);
-            let item =
-                |object: &Object| Item { object: object.clone(), site: site.clone(), holder: None };
-            input.items.extend(file.objects.iter().map(item));
+            input.items.extend(file.objects.iter().map(|it| Item::new(it.clone(), &site, None)));
         }
+        patches::mark(&mut input.items);
         (0..input.items.len()).for_each(|holder| input.add_embedded(holder));
         input
     }
 
     fn add_embedded(&mut self, holder: usize) {
-        let item = &self.items[holder];
-        let mut embedded = Vec::new();
-        for (entry, text) in item.data() {
-            let Some(text) = text else { continue };
-            let has = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
-            if !(has(&EGRESS_MARKS) || has(&MANIFEST_MARKS) && has(&["kind"])) {
-                continue;
+        let site = self.items[holder].site.clone();
+        for embedded in Embedded::all_in(&self.items[holder]) {
+            let Manifests { objects, mut errors, .. } = Manifests::read(&embedded.source);
+            if embedded.must_parse() {
+                self.errors.append(&mut errors);
             }
-            let place = &entry.value.place;
-            let read = Manifests::read(&Source::new(place.source().name(), &*text));
-            // A script or a template may well name these words, and is no YAML.
-            if has(&EGRESS_MARKS) && !has(&["#!", "<<", "{{"]) {
-                self.errors.extend(read.errors);
-            }
-            self.holders.insert(read.source.text().as_ptr(), (read.source, place.clone()));
-            embedded.extend(read.objects.into_iter().map(|object| Item {
-                object,
-                site: item.site.clone(),
-                holder: Some((holder, entry.key.clone())),
-            }));
+            let item = |object| Item::new(object, &site, Some((holder, embedded.key.clone())));
+            self.items.extend(objects.into_iter().map(item));
+            self.embedded.insert(embedded.source.text().as_ptr(), embedded);
         }
-        self.items.append(&mut embedded);
     }
 
-    /// Where a place is in the user's file: its own line in a literal block, else the value that holds it.
+    /// Where a place is in the user's file.
     pub(crate) fn in_file(&self, place: &Place) -> Place {
-        match self.holders.get(&place.source().text().as_ptr()) {
-            Some((_, holder)) => in_block(place, holder).unwrap_or_else(|| holder.clone()),
-            None => place.clone(),
-        }
+        let embedded = self.embedded.get(&place.source().text().as_ptr());
+        embedded.map_or_else(|| place.clone(), |embedded| embedded.in_file(place))
     }
-}
-
-fn in_block(place: &Place, block: &Place) -> Option<Place> {
-    let (inner, outer) = (place.source(), block.source());
-    let line = inner.line_span(place.line());
-    let written = inner.text().get(line.clone())?;
-    // A block's place starts at its `|` or at its first line.
-    [block.line() + place.line() - 1, block.line() + place.line()].into_iter().find_map(|number| {
-        let span = outer.line_span(number);
-        let indent = outer.text().get(span.clone())?.strip_suffix(written)?;
-        let start = span.start + indent.len() + place.span().start.checked_sub(line.start)?;
-        let is_block_line = indent.trim().is_empty() && start <= block.span().end;
-        is_block_line.then(|| outer.place(start..span.end.min(start + place.span().len())))
-    })
 }

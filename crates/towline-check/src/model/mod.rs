@@ -1,15 +1,22 @@
 //! From objects to tunnels: what each part is, and which parts belong together.
 
 mod address;
+mod api_server;
 mod certificate;
+mod clients;
 mod egress;
+mod embedded;
 mod files;
 mod grouping;
 mod input;
+mod installers;
+mod kinship;
 mod kubeconfig;
+mod live;
 mod nearby;
 mod pairing;
 mod parts;
+mod patches;
 mod proxy;
 mod rbac;
 mod recognition;
@@ -18,13 +25,14 @@ mod tunnel;
 mod user;
 
 pub(crate) use address::{Address, is_loopback, service_name};
+pub(crate) use api_server::ApiServer;
 pub(crate) use certificate::Certificate;
 pub(crate) use egress::{Egress, Protocol, Selection};
-pub(crate) use files::{File, SERVICE_ACCOUNT_FOLDER};
+pub(crate) use files::{File, SERVICE_ACCOUNT_FOLDER, shows_all_mounts};
 pub(crate) use grouping::tunnels;
-pub(crate) use input::{Input, Item};
+pub(crate) use input::{Extent, Input, Item};
 pub(crate) use kubeconfig::Kubeconfig;
-pub(crate) use parts::{ApiServer, Parts};
+pub(crate) use parts::Parts;
 pub(crate) use proxy::{Auth, Proxy, Setting, container_place, final_value, likely_meant};
 pub(crate) use rbac::{Binding, Subject};
 pub(crate) use service::{NODE_PORTS, Service, ServicePort, port_in};

@@ -13,7 +13,7 @@ const COMMON_WORDS: &str = "agent agents api apiserver cluster cm config configm
     controlplane daemonset deploy deployment ds egress json konnectivity kube manifests plane pod proxy rbac \
     secret secrets selector server servers service services static svc yaml yml";
 
-/// Where a file lies: the telling words of its path, then the path itself, each followed by a NUL.
+/// Where a file lies: the telling words of its path, an empty one, then the path itself, each followed by a NUL.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Site(Rc<str>);
 
@@ -24,7 +24,7 @@ impl Site {
                 && !COMMON_WORDS.split(' ').any(|common| common.eq_ignore_ascii_case(word))
         };
         let words = path.split(['/', '\\', '-', '_', '.']).filter(is_telling);
-        Self(words.chain([path]).flat_map(|word| [word, "\0"]).collect::<String>().into())
+        Self(words.chain(["", path]).flat_map(|word| [word, "\0"]).collect::<String>().into())
     }
 
     /// The file, then ever wider surroundings, then everything.
@@ -187,5 +187,10 @@ mod tests {
         let paths = ["servers/east.yaml", "konnectivity-server-west.yaml"];
         assert_eq!(nearest(&paths, "konnectivity-agent-east.yaml"), [0]);
         assert_eq!(nearest(&paths, "agents/west.yaml"), [1]);
+    }
+
+    #[test]
+    fn the_same_words_are_nearer_than_more_words() {
+        assert_eq!(nearest(&["cm-east.yaml", "cm-east-old.yaml"], "deploy-east.yaml"), [0]);
     }
 }

@@ -2,15 +2,16 @@
 
 use super::address::canonical;
 use super::grouping::{index, tunnels_by_service};
+use super::kinship::{accepts, estrangement};
 use super::nearby::{Clue, Nearby};
-use super::{Address, Auth, Parts, Proxy, Tunnel, service_name};
+use super::{Auth, Parts, Proxy, Tunnel};
 
 pub(super) fn add_agents<'a>(parts: &'a Parts<'a>, tunnels: &mut Vec<Tunnel<'a>>) {
     let servers = index_servers(tunnels, |_| true);
     let behind = tunnels_by_service(tunnels);
     let mut unnamed = Vec::new();
     for agent in &parts.agents {
-        let service = host(agent).and_then(|host| parts.service_at(host, agent.item));
+        let service = agent.host().and_then(|host| parts.service_at(host, agent.item));
         let dialled =
             service.and_then(|service| behind.get(&std::ptr::from_ref(service.item)).copied());
         let by_clue = |clue: Clue| servers.anywhere(&clue, &agent.item.site).only();
@@ -24,13 +25,18 @@ pub(super) fn add_agents<'a>(parts: &'a Parts<'a>, tunnels: &mut Vec<Tunnel<'a>>
     // Those that agree go first, so that one that does not is seen to be a stranger beside them.
     let guesses = guess_servers(parts, &servers, tunnels, &unnamed);
     let (agreeing, others): (Vec<_>, Vec<_>) = (unnamed.into_iter().zip(guesses))
-        .partition(|(agent, guess)| guess.is_some_and(|at| agrees(agent, &parts.servers[at])));
+        .partition(|(agent, guess)| guess.is_some_and(|at| accepts(&parts.servers[at], agent)));
     for (agent, guess) in agreeing.into_iter().chain(others) {
-        match guess.filter(|at| !is_stranger(agent, &parts.servers[*at], &tunnels[*at])) {
+        let stranger_to = guess.and_then(|at| {
+            let server = &parts.servers[at];
+            Some((server, estrangement(agent, server, &tunnels[at])?))
+        });
+        match guess.filter(|_| stranger_to.is_none()) {
             Some(at) => tunnels[at].agents.push(agent),
             None => {
                 let like_server = like_server(parts, &servers, agent);
-                tunnels.push(Tunnel { agents: vec![agent], like_server, ..Tunnel::new(parts) });
+                let agents = vec![agent];
+                tunnels.push(Tunnel { agents, like_server, stranger_to, ..Tunnel::new(parts) });
             }
         }
     }
@@ -74,7 +80,7 @@ fn server_clues<'a>(tunnel: &Tunnel<'a>, server: &Proxy<'a>) -> Vec<Clue> {
 
 /// What an agent's endpoint says of its server, the surest first. Tenants' hosts often hold their namespace.
 fn address_clues(agent: &Proxy<'_>) -> Vec<Clue> {
-    let Some(host) = host(agent).map(canonical) else { return Vec::new() };
+    let Some(host) = agent.host().map(canonical) else { return Vec::new() };
     let port =
         agent.number("proxy-server-port").map(|port| Clue::Endpoint(host.clone(), port.value));
     let namespaces = host.split('.').map(|label| Clue::Namespace(label.to_owned()));
@@ -108,34 +114,6 @@ fn guess_servers(
     agents.iter().map(guess).collect()
 }
 
-/// Whether more speaks against the pair than one mistake explains.
-fn is_stranger(agent: &Proxy<'_>, server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> bool {
-    let differ =
-        |ours: Option<&str>, theirs: Option<&str>| ours.zip(theirs).is_some_and(|(a, b)| a != b);
-    if differ(agent.tunnel_name(), server.tunnel_name()) {
-        return true;
-    }
-    let dials_another_port = agent.number("proxy-server-port").is_some_and(|port| {
-        server.number("agent-port").is_some_and(|own| own.value != port.value)
-            && !tunnel.ports_to("agent-port").iter().any(|it| it.offers(port.value))
-    });
-    let has_another_method = server.required_auth().is_some_and(|auth| !agent.offers(auth));
-    let dialled_namespace =
-        host(agent).filter(|host| host.contains(".svc")).and_then(|host| service_name(host)?.1);
-    let has_own_agents =
-        tunnel.agents.first().is_some_and(|it| agrees(it, server) && host(it) != host(agent));
-    !agrees(agent, server)
-        && (has_another_method && dials_another_port
-            || has_own_agents
-            || differ(dialled_namespace, server.item.position().namespace))
-}
-
-fn agrees(agent: &Proxy<'_>, server: &Proxy<'_>) -> bool {
-    let mut claims = agent.token_claims().into_iter().zip(server.token_claims());
-    server.required_auth().is_none_or(|auth| agent.offers(auth))
-        && claims.all(|(has, wanted)| has.is_none() || wanted.is_none() || has == wanted)
-}
-
 /// One of several servers that are equally near, if they all expect the same token.
 fn like_server<'a>(
     parts: &'a Parts<'a>,
@@ -151,11 +129,4 @@ fn like_server<'a>(
 
 fn credentials(proxy: &Proxy<'_>) -> Clue {
     Clue::Credentials(proxy.token_claims().map(Option::unwrap_or_default).join("\0"))
-}
-
-fn host<'p>(agent: &'p Proxy<'_>) -> Option<&'p str> {
-    agent
-        .get("proxy-server-host")
-        .filter(|host| host.is_given)
-        .map(|host| Address::parse(host.text).host)
 }

@@ -3,15 +3,11 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
-use towline_diagnostic::Place;
-use towline_manifest::{Container, Object};
-use towline_yaml::Node;
-
 use super::address::canonical;
 use super::files::Files;
+use super::live::{family, is_made_by_another};
 use super::nearby::{Clue, Nearby, Position};
-use super::{Binding, Egress, Input, Item, Proxy, Service, container_place, final_value};
-use super::{list, number, service_name, text};
+use super::{ApiServer, Binding, Egress, Extent, Input, Item, Proxy, Service, service_name};
 
 pub(crate) struct Parts<'a> {
     pub(crate) files: Files<'a>,
@@ -24,54 +20,6 @@ pub(crate) struct Parts<'a> {
     /// Webhook configurations, APIServices and NetworkPolicies.
     pub(super) policies: Vec<&'a Item>,
     services_by_address: Nearby,
-}
-
-pub(crate) struct ApiServer<'a> {
-    pub(crate) item: &'a Item,
-    pub(crate) found: towline_manifest::ApiServer<'a>,
-}
-
-impl<'a> ApiServer<'a> {
-    pub(crate) fn container(&self) -> Container<'a> {
-        self.found.container
-    }
-
-    pub(crate) fn place(&self) -> &'a Place {
-        container_place(self.container())
-    }
-
-    pub(crate) fn value(&self, flag: &str) -> Option<&str> {
-        final_value(self.found.invocation.flag(flag)?)
-    }
-
-    /// The N of Kubernetes 1.N.
-    pub(crate) fn minor(&self) -> Option<u32> {
-        self.found.minor_version()
-    }
-
-    pub(crate) fn secure_port(&self) -> Option<i64> {
-        match self.found.invocation.flag("secure-port") {
-            Some(flag) => flag.value.parse().ok(),
-            None => Some(6443),
-        }
-    }
-
-    /// Whether it may have flags that the manifest does not show.
-    pub(crate) fn has_hidden_flags(&self) -> bool {
-        let invocation = &self.found.invocation;
-        let is_value = |at: &Place| invocation.flags.iter().any(|flag| flag.value_place() == at);
-        self.found.flags_file().is_some()
-            || invocation.arguments.iter().any(|word| !word.is_known() && !is_value(&word.place))
-    }
-
-    pub(crate) fn may_read_egress_file(&self) -> bool {
-        self.found.egress_flag().is_some_and(|flag| !flag.value.is_empty())
-            || self.has_hidden_flags()
-    }
-
-    pub(crate) fn shares_pod_with(&self, proxy: &Proxy<'_>) -> bool {
-        std::ptr::eq(self.item, proxy.item)
-    }
 }
 
 impl<'a> Parts<'a> {
@@ -99,6 +47,10 @@ impl<'a> Parts<'a> {
             files,
         };
         parts.add_workloads(items);
+        // An installer's configuration only stands in for the static pod that it makes.
+        if parts.api_servers.iter().any(|it| !it.item.is_embedded() && it.item.kind() == "Pod") {
+            parts.api_servers.retain(|it| !it.item.is_embedded());
+        }
         parts
     }
 
@@ -128,6 +80,8 @@ impl<'a> Parts<'a> {
                 self.add_proxies(proxies);
             }
             let found = towline_manifest::ApiServer::all_in(&item.object);
+            let found = found
+                .filter(|it| item.extent != Extent::Patch || !it.invocation.arguments.is_empty());
             self.api_servers.extend(found.map(|found| ApiServer { item, found }));
         }
     }
@@ -146,6 +100,10 @@ impl<'a> Parts<'a> {
         proxies.into_iter().map(add).collect()
     }
 
+    pub(crate) fn has_several_servers(&self) -> bool {
+        self.servers.len() > 1
+    }
+
     /// The Service that `dialler` reaches under a host, by its name or by one of its addresses.
     pub(crate) fn service_at(&self, host: &str, dialler: &Item) -> Option<Service<'a>> {
         let by_name = service_name(host).and_then(|(name, namespace)| {
@@ -158,30 +116,4 @@ impl<'a> Parts<'a> {
         };
         by_name.or_else(by_address).map(|at| self.services[at])
     }
-}
-
-fn owner(object: &Object) -> Option<&Node> {
-    list(object.node(), &["metadata", "ownerReferences"]).first()
-}
-
-/// A live export repeats each workload as ReplicaSets, old ones too, and Pods.
-fn is_made_by_another(object: &Object, workloads: &HashSet<(Option<&str>, &str, &str)>) -> bool {
-    let Some((kind, name)) = owner(object).and_then(|it| text(it, "kind").zip(text(it, "name")))
-    else {
-        return false;
-    };
-    let is_present = |kind, name| workloads.contains(&(object.namespace(), kind, name));
-    let is_retired = object.kind() == "ReplicaSet"
-        && object.at(&["spec", "replicas"]).and_then(number) == Some(0);
-    is_retired
-        || is_present(kind, name)
-        || kind == "ReplicaSet"
-            && name.rsplit_once('-').is_some_and(|(name, _)| is_present("Deployment", name))
-}
-
-/// What the running copies of a Pod share: their owner, or for a static pod its name without the node's.
-fn family(object: &Object) -> Option<&str> {
-    let owner = owner(object).filter(|_| object.kind() == "Pod")?;
-    let name = text(owner, "name")?;
-    if text(owner, "kind")? == "Node" { object.name().strip_suffix(name) } else { Some(name) }
 }

@@ -4,11 +4,11 @@ use towline_diagnostic::{Place, nearest};
 use towline_konnectivity::release::{
     self, Program, Release, parse_bool, parse_duration, parse_int,
 };
-use towline_manifest::{Backing, Container, Flag, Form, Invocation, Pod, Role};
+use towline_manifest::{Backing, Container, Embedding, Flag, Form, Invocation, Pod, Role, Word};
 use towline_yaml::Node;
 
 use super::recognition::{invocation, release_of};
-use super::{Item, Protocol, is_placeholder, number, text};
+use super::{Address, Extent, Item, Protocol, is_placeholder, list, number, text};
 
 pub(crate) struct Proxy<'a> {
     pub(crate) program: Program,
@@ -21,7 +21,7 @@ pub(crate) struct Proxy<'a> {
     pub(super) copies: i64,
     /// Flags that seem to be given under a wrong name. Their defaults would only repeat that mistake.
     misspelt: Vec<&'static str>,
-    /// A placeholder stands for whole arguments, so any flag may be given.
+    /// Any flag may be given without showing.
     has_hidden_flags: bool,
 }
 
@@ -83,15 +83,16 @@ impl<'a> Proxy<'a> {
         let (program, invocation) = [Program::Server, Program::Agent]
             .into_iter()
             .find_map(|program| Some((program, invocation(container, program)?)))?;
+        // A patch that only changes the image has no arguments, and no selector.
+        let may_be_patch = item.kind() != "Pod" && item.object.at(&["spec", "selector"]).is_none();
+        if invocation.arguments.is_empty() && (may_be_patch || item.extent == Extent::Patch) {
+            return None;
+        }
         let release = release_of(container);
         let is_known = |flag: &&Flag| release::Flag::named(program, &flag.name).is_some();
         let unknown = invocation.flags.iter().filter(|flag| !is_known(flag));
         let misspelt = unknown.filter_map(|flag| likely_meant(program, &flag.name)).collect();
-        let is_value = |at: &Place| invocation.flags.iter().any(|flag| flag.value_place() == at);
-        let has_hidden_flags = invocation.flags.iter().any(|flag| is_placeholder(&flag.name))
-            || (invocation.arguments.iter()).any(|word| {
-                (!word.is_known() || is_placeholder(&word.text)) && !is_value(&word.place)
-            });
+        let has_hidden_flags = hides_flags(item, &invocation);
         Some(Self {
             program,
             item,
@@ -110,6 +111,16 @@ impl<'a> Proxy<'a> {
 
     pub(crate) fn is_server(&self) -> bool {
         self.program == Program::Server
+    }
+
+    /// Whether another program starts it, which may add arguments and has an image of its own.
+    pub(crate) fn is_wrapped(&self) -> bool {
+        let slot = self.invocation.program.as_ref().map(|word| &word.slot);
+        let has_command = !list(self.container.node, &["command"]).is_empty();
+        slot.is_some_and(|slot| {
+            slot.embedding == Embedding::Item
+                && (slot.index > 0 || slot.field == "args" && has_command)
+        })
     }
 
     /// `server` or `agent`.
@@ -208,11 +219,24 @@ impl<'a> Proxy<'a> {
             .unwrap_or(Auth::None)
     }
 
+    /// The host that an agent is told to dial, without brackets.
+    pub(crate) fn host(&self) -> Option<&str> {
+        let given = self.get("proxy-server-host").filter(|host| host.is_given)?;
+        Some(Address::parse(given.text).host)
+    }
+
+    pub(crate) fn uses_cluster_dns(&self) -> bool {
+        match text(self.pod().spec, "dnsPolicy").unwrap_or("ClusterFirst") {
+            "ClusterFirst" => !self.pod().uses_host_network(),
+            policy => policy == "ClusterFirstWithHostNet",
+        }
+    }
+
     /// The projection of an agent's token, as the entry `serviceAccountToken`.
     pub(crate) fn token(&self) -> Option<&'a Node> {
         let mounted = self.container.resolve(self.get("service-account-token-path")?.text)?;
         let Backing::Token { audience } = mounted.backing() else { return None };
-        let sources = super::list(mounted.volume?, &["projected", "sources"]);
+        let sources = list(mounted.volume?, &["projected", "sources"]);
         let mut tokens = sources.iter().filter_map(|source| source.get("serviceAccountToken"));
         tokens.find(|token| token.get("audience").and_then(Node::as_str) == audience)
     }
@@ -280,6 +304,15 @@ impl<'a> Proxy<'a> {
     pub(crate) fn has_strategy(&self, name: &str) -> Option<bool> {
         Some(self.get("proxy-strategies")?.text.split(',').any(|strategy| strategy == name))
     }
+}
+
+/// Whether a placeholder stands for whole arguments, or a patch may add some.
+pub(super) fn hides_flags(item: &Item, invocation: &Invocation) -> bool {
+    let is_value = |at: &Place| invocation.flags.iter().any(|flag| flag.value_place() == at);
+    let is_open = |word: &Word| !word.is_known() || is_placeholder(&word.text);
+    item.extent == Extent::Patched
+        || invocation.flags.iter().any(|flag| is_placeholder(&flag.name))
+        || invocation.arguments.iter().any(|word| is_open(word) && !is_value(&word.place))
 }
 
 /// The value of a flag, unless something has yet to fill it in.

@@ -1,12 +1,9 @@
 //! Telling the proxy's two programs, and their release, from a container.
 
 use towline_konnectivity::release::{self, Program, Release};
+use towline_konnectivity::server::PROXY_SERVER;
 use towline_manifest::{Container, Flag, Invocation};
 
-const SERVER: towline_manifest::Program = towline_manifest::Program {
-    names: &["proxy-server", "konnectivity-server"],
-    images: &["proxy-server", "konnectivity-server", "apiserver-network-proxy-server"],
-};
 const AGENT: towline_manifest::Program = towline_manifest::Program {
     names: &["proxy-agent", "konnectivity-agent"],
     images: &["proxy-agent", "konnectivity-agent", "apiserver-network-proxy-agent"],
@@ -45,7 +42,7 @@ pub(super) fn release_of(container: Container<'_>) -> Option<Release> {
 /// It takes two signs: the program's name, the image's name, and each flag that is the proxy's alone.
 pub(super) fn invocation(container: Container<'_>, program: Program) -> Option<Invocation> {
     let (names, marks) = match program {
-        Program::Server => (&SERVER, &SERVER_MARKS[..]),
+        Program::Server => (&PROXY_SERVER, &SERVER_MARKS[..]),
         Program::Agent => (&AGENT, &AGENT_MARKS[..]),
     };
     let count = |found: &Invocation| marks.iter().filter(|mark| found.flag(mark).is_some()).count();

@@ -2,8 +2,13 @@
 
 use std::rc::Rc;
 
+use towline_konnectivity::server::ENDPOINT_ANNOTATION;
+use towline_manifest::Backing;
+
 use super::grouping::SharedBindings;
-use super::{Address, ApiServer, Binding, Certificate, Egress, File, Item, Kubeconfig, Parts};
+use super::{
+    Address, ApiServer, Binding, Certificate, Egress, Extent, File, Item, Kubeconfig, Parts,
+};
 use super::{Proxy, Selection, Service, ServicePort, Subject};
 
 pub(crate) struct Tunnel<'a> {
@@ -12,6 +17,10 @@ pub(crate) struct Tunnel<'a> {
     pub(crate) server: Option<&'a Proxy<'a>>,
     /// For agents that may belong to any of several servers, all of which ask for the same credentials: one of them.
     pub(crate) like_server: Option<&'a Proxy<'a>>,
+    /// For agents that are kept apart from the only server near them: that server, and what speaks against it.
+    pub(crate) stranger_to: Option<(&'a Proxy<'a>, Vec<&'static str>)>,
+    /// Egress files beside its API server that nothing reads.
+    pub(crate) unused_egresses: Vec<&'a Egress<'a>>,
     /// The Services that select the server's pods.
     pub(crate) services: Vec<Service<'a>>,
     /// Services beside the server that select no server at all.
@@ -66,6 +75,8 @@ impl<'a> Tunnel<'a> {
             clients: Vec::new(),
             server: None,
             like_server: None,
+            stranger_to: None,
+            unused_egresses: Vec::new(),
             services: Vec::new(),
             stray_services: Vec::new(),
             agents: Vec::new(),
@@ -83,23 +94,28 @@ impl<'a> Tunnel<'a> {
         self.clients.iter().filter_map(|client| client.api_server)
     }
 
+    /// The object that stands for it in a message.
+    pub(crate) fn first_item(&self) -> Option<&'a Item> {
+        self.proxies().map(|it| it.item).next().or_else(|| self.clients.first()?.item())
+    }
+
     /// The name that its parts are labelled with, else that of its first part.
     pub(crate) fn name(&self) -> &'a str {
-        let first =
-            || self.proxies().map(|it| it.item).next().or_else(|| self.clients.first()?.item());
-        self.proxies()
-            .find_map(Proxy::tunnel_name)
-            .or_else(|| Some(first()?.object.name()))
-            .unwrap_or_default()
+        let label = self.proxies().find_map(Proxy::tunnel_name);
+        label.or_else(|| Some(self.first_item()?.object.name())).unwrap_or_default()
     }
 
     /// Where the server runs, as a Tunnel spells it.
     pub(crate) fn placement(&self) -> &'static str {
-        match self.server {
+        let Some(server) = self.server else { return "Deployment" };
+        let socket = server.get("uds-name").and_then(|it| server.container.resolve(it.text));
+        match socket.map(|mounted| mounted.backing()) {
             _ if self.sidecar_of().is_some() => "Sidecar",
-            Some(server) if server.given("uds-name").is_some() || server.item.kind() == "Pod" => {
-                "StaticPod"
-            }
+            Some(Backing::Host(_)) => "StaticPod",
+            // Only a container of the same pod can reach such a socket.
+            Some(Backing::EmptyDir) => "Sidecar",
+            _ if server.item.extent == Extent::Patch => "Sidecar",
+            _ if server.given("uds-name").is_some() || server.item.kind() == "Pod" => "StaticPod",
             _ => "Deployment",
         }
     }
@@ -161,7 +177,7 @@ impl<'a> Tunnel<'a> {
 
     /// What agents dial, as towline notes it on a server that has no Service.
     pub(crate) fn declared_endpoint(&self) -> Option<Address<'a>> {
-        self.server?.pod().annotation("towline.dev/endpoint").map(Address::parse)
+        self.server?.pod().annotation(ENDPOINT_ANNOTATION).map(Address::parse)
     }
 
     /// How many servers run, or else how many they say they are.

@@ -12,7 +12,7 @@ pub use summary::Summary;
 use towline_diagnostic::{Diagnostic, Place, Severity};
 
 use crate::model::{Input, Item, Tunnel};
-use crate::rules::{INVALID_DOCUMENT, NOT_CHECKED};
+use crate::rules::{INVALID_DOCUMENT, NOT_CHECKED, unreadable};
 use crate::{Link, Rule};
 
 /// Serialises as `{"findings": [...], "tunnels": [...]}`.
@@ -37,7 +37,9 @@ impl Report {
                 findings.push(Finding { tunnel, ..finding });
             }
         };
-        input.errors.iter().for_each(|error| add(&INVALID_DOCUMENT, Link::Input, None, error));
+        for error in &input.errors {
+            add(&INVALID_DOCUMENT, Link::Input, None, &unreadable(error));
+        }
         if tunnels.is_empty() {
             let note =
                 Diagnostic::note("not checked: the input holds no server, agent or egress file");

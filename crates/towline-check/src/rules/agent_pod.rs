@@ -140,11 +140,7 @@ fn agent_cluster_dns(agent: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
     let host = agent.get("proxy-server-host")?.text;
     let is_outside_name =
         host.ends_with(char::is_alphabetic) && host.contains('.') && service_name(host).is_none();
-    let uses_cluster_dns = match text(agent.pod().spec, "dnsPolicy").unwrap_or("ClusterFirst") {
-        "ClusterFirst" => !agent.pod().uses_host_network(),
-        policy => policy == "ClusterFirstWithHostNet",
-    };
-    (is_outside_name && uses_cluster_dns).then(|| {
+    (is_outside_name && agent.uses_cluster_dns()).then(|| {
         advice(
             agent,
             &format!("the agent needs cluster DNS to resolve {host}"),

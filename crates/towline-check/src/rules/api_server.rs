@@ -114,7 +114,9 @@ fn kubelet_host_name(client: Client<'_>, tunnel: &Tunnel<'_>) -> Found {
     const FLAG: &str = "kubelet-preferred-address-types";
     let api_server =
         client.api_server.filter(|it| it.may_read_egress_file() && !it.has_hidden_flags())?;
-    client.cluster().map(drop).or(tunnel.server.map(drop))?;
+    if client.cluster().is_none() && tunnel.server.is_none() {
+        return None;
+    }
     let finding = match api_server.found.invocation.all(FLAG).next() {
         None => Diagnostic::note("kube-apiserver dials nodes by their host names, by default")
             .at(api_server.place(), ""),

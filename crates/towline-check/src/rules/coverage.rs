@@ -1,9 +1,12 @@
 //! What could not be read, and what could not be checked.
 
-use towline_diagnostic::{Diagnostic, Severity};
+use towline_diagnostic::{Diagnostic, Place, Severity};
+use towline_manifest::{Backing, Flag};
 
 use super::{Check, Link, Rule, rbac};
-use crate::model::{Client, Proxy, Tunnel, final_value};
+use crate::model::{
+    Client, Egress, Extent, File, Item, Proxy, Tunnel, final_value, is_placeholder,
+};
 
 pub(super) const RULES: &[Rule] = &[INVALID_DOCUMENT, NOT_CHECKED];
 
@@ -11,7 +14,8 @@ pub(crate) const INVALID_DOCUMENT: Rule = Rule {
     id: "invalid-document",
     severity: Severity::Error,
     link: Link::Input,
-    explanation: "Every document is YAML or JSON. One that is not is left out, and the rest is still checked.",
+    explanation: "Every document is YAML or JSON. One that is not is left out, and the rest is still checked. \
+        For a template that has yet to be rendered, it is a warning.",
     symptom: "the document cannot be applied",
     check: Check::Reading,
 };
@@ -21,54 +25,120 @@ pub(crate) const NOT_CHECKED: Rule = Rule {
     severity: Severity::Note,
     link: Link::Input,
     explanation: "Says what the input gives no way to check: a part that is absent, an API server that takes \
-        its flags from a file, an image tag that is no known release, or a placeholder.",
+        its flags from a file, an image tag that is no known release, a placeholder, a patch, an egress file \
+        that nothing reads, or agents that seem to be of another tunnel.",
     symptom: "",
     check: Check::Tunnel(not_checked),
 };
+
+/// A template that is no YAML until it is rendered is not at fault.
+pub(crate) fn unreadable(error: &Diagnostic) -> Diagnostic {
+    match error.labels().first().filter(|label| is_in_template(&label.place)) {
+        Some(label) => Diagnostic::warning("this is a template, and no YAML until it is rendered")
+            .at(&label.place, "")
+            .with_help("check what it renders, as in `towline template CHART | towline check`"),
+        None => error.clone(),
+    }
+}
+
+/// Whether its line has an action or is one placeholder, or a line of its document starts with an action.
+fn is_in_template(place: &Place) -> bool {
+    let (text, line) = (place.source().text(), place.source().line_span(place.line()));
+    let is_inside = |line: &&str| !line.starts_with("---");
+    let before = text[..line.start].lines().rev().take_while(is_inside);
+    let mut document = before.chain(text[line.start..].lines().take_while(is_inside));
+    let starts_action =
+        |line: &str| ["{{", "{%"].iter().any(|it| line.trim_start().starts_with(it));
+    let own = text[line.clone()].trim();
+    own.contains("{{") || !own.contains(' ') && is_placeholder(own) || document.any(starts_action)
+}
 
 fn not_checked(tunnel: &Tunnel<'_>) -> Vec<Diagnostic> {
     let of_clients = tunnel.clients.iter().filter_map(|client| unseen_flags(*client));
     let of_proxies =
         tunnel.proxies().flat_map(|it| [unknown_release(it), placeholders(it)]).flatten();
     let of_rbac = tunnel.proxies().filter_map(|proxy| rbac::not_checked(proxy, tunnel));
-    of_clients.chain(absent_parts(tunnel)).chain(of_proxies).chain(of_rbac).collect()
+    let workloads =
+        tunnel.proxies().map(|it| it.item).chain(tunnel.api_servers().map(|it| it.item));
+    (of_clients.chain(stranger(tunnel).or_else(|| absent_parts(tunnel))))
+        .chain(tunnel.unused_egresses.iter().map(|egress| unused(egress)))
+        .chain(workloads.filter_map(patched))
+        .chain(of_proxies)
+        .chain(of_rbac)
+        .collect()
 }
 
-const ADD_IT: &str =
-    "add it to the input; with several tunnels, keep the parts of each in one file or folder";
-
 fn absent_parts(tunnel: &Tunnel<'_>) -> Option<Diagnostic> {
-    let has_certificate = |server| tunnel.certificate(server, "cluster-cert").is_some();
+    // A certificate on the node is nothing that the input could hold.
+    let lacks_certificate = |server| {
+        tunnel.certificate(server, "cluster-cert").is_none()
+            && !matches!(tunnel.file(server, "cluster-cert"), Some(File::Unseen(Backing::Host(_))))
+    };
     let parts = [
-        (tunnel.api_servers().next().is_some(), "API server"),
-        (tunnel.clients.iter().any(|client| client.egress.is_some()), "egress file"),
-        (tunnel.server.is_some(), "server"),
+        (tunnel.api_servers().next().is_none(), "the API server"),
+        (tunnel.clients.iter().all(|client| client.egress.is_none()), "the egress file"),
+        (tunnel.server.is_none(), "the server"),
         (
-            tunnel.agents.is_empty() || tunnel.server.is_none_or(has_certificate),
-            "server's certificate",
+            !tunnel.agents.is_empty() && tunnel.server.is_some_and(lacks_certificate),
+            "the server's certificate",
         ),
-        (!tunnel.agents.is_empty(), "agents"),
+        (tunnel.agents.is_empty(), "the agents"),
     ];
-    let absent: Vec<_> =
-        parts.iter().filter(|(is_there, _)| !is_there).map(|(_, part)| *part).collect();
-    let item =
-        tunnel.proxies().map(|it| it.item).next().or_else(|| tunnel.clients.first()?.item())?;
-    let message = format!(
-        "not checked, as the input does not show them for {}: {}",
-        item.object,
-        absent.join(", ")
-    );
-    (!absent.is_empty())
-        .then(|| Diagnostic::note(message).at(item.object.place(), "").with_help(ADD_IT))
+    let absent: Vec<_> = parts.iter().filter(|it| it.0).map(|it| it.1).collect();
+    let object = &tunnel.first_item().filter(|_| !absent.is_empty())?.object;
+    let note = Diagnostic::note(format!(
+        "not checked: {}, which the input lacks for {object}",
+        listed(&absent)
+    ));
+    Some(note.at(object.place(), "").with_help(if tunnel.parts.has_several_servers() {
+        "add what is lacking, and keep the parts of each tunnel in one file or folder"
+    } else {
+        "add what is lacking"
+    }))
+}
+
+fn stranger(tunnel: &Tunnel<'_>) -> Option<Diagnostic> {
+    let ((server, differences), agent) = (tunnel.stranger_to.as_ref()?, tunnel.agents.first()?);
+    let note = Diagnostic::note(format!(
+        "not checked: {} against {}, which seems to be of another tunnel, as they differ in {}",
+        agent.item.object,
+        server.item.object,
+        listed(differences)
+    ));
+    let note = note.at(agent.item.object.place(), "").at(server.place(), "");
+    Some(note.with_help("if they are one tunnel, give both the same label towline.dev/tunnel"))
+}
+
+fn unused(egress: &Egress<'_>) -> Diagnostic {
+    Diagnostic::note("not checked: this egress file, as the API server beside it reads another")
+        .at(egress.place(), "")
+        .with_help("remove it, if it is left over")
+}
+
+fn patched(item: &Item) -> Option<Diagnostic> {
+    (item.extent == Extent::Patched).then(|| {
+        Diagnostic::note(format!("not checked: what patches change in {}", item.object))
+            .at(item.object.place(), "")
+            .with_help("check their result, as in `kustomize build | towline check`")
+    })
+}
+
+/// As in `a, b and c`.
+fn listed(words: &[&str]) -> String {
+    match words {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => words.concat(),
+    }
 }
 
 fn unseen_flags(client: Client<'_>) -> Option<Diagnostic> {
-    let api_server =
-        client.api_server.filter(|it| it.found.egress_flag().is_none() && it.has_hidden_flags())?;
+    let api_server = client.api_server.filter(|it| it.item.is_whole() && it.has_hidden_flags())?;
     let place = api_server.found.flags_file().map_or(api_server.place(), |flag| flag.place());
-    let note =
-        Diagnostic::note("not checked: the API server's flags, which its manifest does not show");
-    Some(note.at(place, "").with_help("make sure that they hold --egress-selector-config-file"))
+    api_server.found.egress_flag().is_none().then(|| {
+        Diagnostic::note("not checked: the API server's flags, which its manifest does not show")
+            .at(place, "")
+            .with_help("make sure that they hold --egress-selector-config-file")
+    })
 }
 
 fn unknown_release(proxy: &Proxy<'_>) -> Option<Diagnostic> {
@@ -85,8 +155,7 @@ fn unknown_release(proxy: &Proxy<'_>) -> Option<Diagnostic> {
 
 fn placeholders(proxy: &Proxy<'_>) -> Option<Diagnostic> {
     // What the pod's environment fills in is either checked by its source or means nothing to the other side.
-    let is_open =
-        |flag: &&towline_manifest::Flag| final_value(flag).is_none() && !flag.value.contains("$(");
+    let is_open = |flag: &&Flag| final_value(flag).is_none() && !flag.value.contains("$(");
     let open: Vec<_> = proxy.invocation.flags.iter().filter(is_open).collect();
     let names: Vec<_> = open.iter().map(|flag| format!("--{}", flag.name)).collect();
     let note = Diagnostic::note(format!("not checked: the placeholder in {}", names.join(", ")));

@@ -6,12 +6,15 @@ use towline_diagnostic::{Diagnostic, Severity};
 use towline_konnectivity::release::{Feature, LISTEN_PORTS};
 
 use super::{Check, Found, Link, NO_AGENT, Rule, error_if};
-use crate::model::{Address, NODE_PORTS, Proxy, ServicePort, Setting, Tunnel, is_loopback};
+use crate::model::{
+    Address, NODE_PORTS, Proxy, ServicePort, Setting, Tunnel, is_loopback, service_name,
+};
 
 /// An ingress or a load balancer on one of these sorts connections by name, and no manifest of the tunnel shows it.
 const SHARED_PORTS: [i64; 3] = [443, 6443, 8443];
 
-pub(super) const RULES: &[Rule] = &[SERVER_HOST, IPV6_BRACKETS, SERVER_PORT, NODE_PORT];
+pub(super) const RULES: &[Rule] =
+    &[SERVER_HOST, SERVICE_WITHOUT_CLUSTER_DNS, IPV6_BRACKETS, SERVER_PORT, NODE_PORT];
 
 pub(super) fn is_host(text: &str) -> bool {
     Address::parse(text).host == text.trim_matches(['[', ']'])
@@ -52,6 +55,30 @@ fn server_host(agent: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
             .with_help("set --proxy-server-host to the address of the server")
         },
     )
+}
+
+const SERVICE_WITHOUT_CLUSTER_DNS: Rule = Rule {
+    id: "service-without-cluster-dns",
+    severity: Severity::Warning,
+    link: Link::Backend,
+    explanation: "Only cluster DNS knows the name of a Service. A pod does not ask it with `dnsPolicy: Default`, \
+        nor on the node's network unless it has `ClusterFirstWithHostNet`.",
+    symptom: "the agent logs `no such host` or `produced zero addresses`, and never connects",
+    check: Check::Agent(service_without_cluster_dns),
+};
+
+fn service_without_cluster_dns(agent: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
+    let is_service = |host: &str| host.contains(".svc") && service_name(host).is_some();
+    let host = agent.get("proxy-server-host").filter(|host| is_service(host.text))?;
+    let has_own_way =
+        ["hostAliases", "dnsConfig"].iter().any(|key| agent.pod().spec.get(key).is_some());
+    let policy =
+        if agent.pod().uses_host_network() { "ClusterFirstWithHostNet" } else { "ClusterFirst" };
+    (!agent.uses_cluster_dns() && !has_own_way && agent.item.is_whole()).then(|| {
+        Diagnostic::warning(format!("the agent asks its node's DNS for the Service {}", host.text))
+            .at(host.place, "")
+            .with_help(format!("set `dnsPolicy: {policy}`"))
+    })
 }
 
 const IPV6_BRACKETS: Rule = Rule {

@@ -40,7 +40,10 @@ fn file_not_mounted<'a>(flag: &Flag, proxy: &Proxy<'a>, tunnel: &Tunnel<'a>) -> 
     let path = FILE_FLAGS.contains(&&*flag.name).then(|| proxy.get(&flag.name))??;
     let missing_file = |flag: &str| {
         let path = proxy.get(flag)?;
-        missing(tunnel.file(proxy, flag)?, proxy.container, path.text, path.place)
+        match tunnel.file(proxy, flag)? {
+            File::Unseen(backing) => misplaced(&backing, proxy, tunnel, path.place),
+            file => missing(file, proxy.container, path.text, path.place),
+        }
     };
     // A certificate and its key go missing together, for one reason.
     let folder = |path: &str| path.rsplit_once('/').map(|(folder, _)| folder.to_owned());
@@ -49,6 +52,29 @@ fn file_not_mounted<'a>(flag: &Flag, proxy: &Proxy<'a>, tunnel: &Tunnel<'a>) -> 
     let mut earlier =
         FILE_FLAGS.into_iter().take_while(|other| *other != flag.name).filter(is_beside);
     missing_file(&flag.name).filter(|_| earlier.all(|other| missing_file(other).is_none()))
+}
+
+fn misplaced(
+    backing: &Backing<'_>,
+    proxy: &Proxy<'_>,
+    tunnel: &Tunnel<'_>,
+    place: &Place,
+) -> Found {
+    let (kind, name) = match backing {
+        Backing::Secret { name, .. } => ("Secret", name),
+        Backing::ConfigMap { name, .. } if *name != "kube-root-ca.crt" => ("ConfigMap", name),
+        _ => return None,
+    };
+    let found = &tunnel.parts.files.misplaced(kind, name, proxy.item)?.object;
+    let namespace = proxy.item.object.namespace()?;
+    let finding =
+        Diagnostic::warning(format!("the input has {found}, but none of that name in {namespace}"));
+    let finding = finding.at(place, "comes from it").at(found.place(), "in another namespace");
+    Some(
+        finding.with_help(format!(
+            "create it in {namespace}: a pod mounts only from its own namespace"
+        )),
+    )
 }
 
 /// Why a container has no file at a path, if it has none.

@@ -24,8 +24,8 @@ const UNKNOWN_FLAG: Rule = Rule {
     severity: Severity::Error,
     link: Link::Server,
     explanation: "A flag must exist in the exact release that the image's tag names, and takes two dashes \
-        unless it is `-v`. With an unknown tag the image may be a fork, so a flag that no release has is a \
-        warning.",
+        unless it is `-v`. With an unknown tag, or a vendor's such as `v0.31.2-gke.1`, the image may be a fork, so \
+        that is a warning.",
     symptom: "the container exits at start with `unknown flag`",
     check: Check::Flag(unknown_flag),
 };
@@ -38,7 +38,7 @@ fn unknown_flag(flag: &Flag, proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
         return None;
     }
     let Some(known) = release::Flag::named(proxy.program, name) else {
-        let finding = error_if(proxy.release.is_some(), format!("{program} has no flag --{name}"));
+        let finding = error_if(is_plain_release(proxy), format!("{program} has no flag --{name}"));
         return Some(finding.at(flag.place(), "").with_help(respelling(name, proxy.program)));
     };
     if flag.has_one_dash() {
@@ -48,13 +48,20 @@ fn unknown_flag(flag: &Flag, proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
     let release = proxy.release.filter(|release| !known.is_in(*release))?;
     let other = release.nearest(|other| known.is_in(other));
     let other = other.map(|other| format!(", or use {other}, which has it")).unwrap_or_default();
-    let finding = Diagnostic::error(format!("{program} {release} has no flag --{name}"));
+    let finding =
+        error_if(is_plain_release(proxy), format!("{program} {release} has no flag --{name}"));
     Some(
         finding
             .at(flag.place(), "")
             .at(proxy.image_place(), "the release")
             .with_help(format!("remove the flag{other}")),
     )
+}
+
+/// Whether the tag names a release and nothing more. A vendor that adds to it may have added flags too.
+fn is_plain_release(proxy: &Proxy<'_>) -> bool {
+    let tag = proxy.container.image().and_then(|image| image.tag);
+    proxy.release.is_some() && !tag.is_some_and(|tag| tag.contains(['-', '+', '_']))
 }
 
 fn respelling(name: &str, program: Program) -> String {
@@ -87,6 +94,11 @@ fn invalid_flag_value(flag: &Flag, proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
     let name = &flag.name;
     let known = release::Flag::named(proxy.program, name)?;
     if flag.form == Form::Bare && known.takes_value() {
+        // What starts the program may append the value, as Gardener's reloader did with the count of replicas.
+        let last = proxy.invocation.arguments.last();
+        if proxy.is_wrapped() && last.is_some_and(|word| word.slot == flag.word.slot) {
+            return None;
+        }
         let finding = Diagnostic::error(format!("--{name} has no value"));
         return Some(
             finding

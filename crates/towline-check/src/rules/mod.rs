@@ -22,7 +22,7 @@ mod server_pod;
 mod services;
 mod socket;
 
-pub(crate) use coverage::{INVALID_DOCUMENT, NOT_CHECKED};
+pub(crate) use coverage::{INVALID_DOCUMENT, NOT_CHECKED, unreadable};
 use serde::Serialize;
 use towline_diagnostic::{Diagnostic, Severity};
 use towline_manifest::Flag;

@@ -1,11 +1,17 @@
 //! The ports that the programs listen on, and the probes that ask them.
 
+use std::ops::RangeInclusive;
+
 use towline_diagnostic::{Diagnostic, Place, Severity};
 use towline_konnectivity::release::{Feature, v};
+use towline_manifest::Role;
 use towline_yaml::Node;
 
-use super::{Check, Found, Link, Rule};
+use super::{Check, Found, Link, Rule, error_if};
 use crate::model::{Proxy, Tunnel, is_loopback, number, port_in, text};
+
+/// The programs' default ports, and those of the Kubernetes documentation.
+const USUAL_PORTS: [RangeInclusive<i64>; 2] = [8090..=8095, 8131..=8134];
 
 pub(super) const RULES: &[Rule] = &[PORT_CLASH, HOST_PORT_CLASH, PROBE_PORT, METRICS_NOT_REACHABLE];
 
@@ -109,7 +115,7 @@ const PROBE_PORT: Rule = Rule {
     severity: Severity::Error,
     link: Link::Server,
     explanation: "A probe asks a port that the program listens on. Health is on the server's `--health-port` \
-        and the agent's `--health-server-port`.",
+        and the agent's `--health-server-port`. Where another container of the pod may answer, it is a warning.",
     symptom: "the container is restarted again and again, or never becomes ready",
     check: Check::Proxy(probe_port),
 };
@@ -117,6 +123,9 @@ const PROBE_PORT: Rule = Rule {
 fn probe_port(proxy: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Vec<Diagnostic> {
     let is_old = proxy.release.is_some_and(|release| release < v(0, 9));
     let Some(health) = proxy.health_port().filter(|_| !is_old) else { return Vec::new() };
+    let known = 1 + usize::from(tunnel.api_servers().any(|it| it.shares_pod_with(proxy)));
+    let has_other_programs =
+        proxy.pod().containers().filter(|it| it.role() != Role::Init).count() > known;
     let mut wrong = probes(proxy.container.node).filter_map(|(kind, handler)| {
         let port = handler.get("port")?;
         let asked = port_in(proxy.pod(), port)?;
@@ -124,11 +133,15 @@ fn probe_port(proxy: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Vec<Diagnostic> {
             proxy.ports().any(|(_, it)| it.value == asked) && handler.get("path").is_none();
         let is_neighbours = || ports_of_neighbours(proxy, tunnel).iter().any(|it| it.0 == asked);
         (asked != health.value && !is_open && !is_neighbours()).then(|| {
-            Diagnostic::error(format!(
+            let message = format!(
                 "the {kind} asks port {asked}, but the {}'s health port is {}",
                 proxy.role(),
                 health.value
-            ))
+            );
+            error_if(
+                !has_other_programs || USUAL_PORTS.iter().any(|it| it.contains(&asked)),
+                message,
+            )
             .at(&port.place, "")
             .at(health.place, health.label("the health port"))
             .with_help(format!("probe port {}", health.value))

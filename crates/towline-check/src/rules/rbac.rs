@@ -3,7 +3,7 @@
 use towline_diagnostic::{Diagnostic, Place, Severity};
 
 use super::{Check, Found, Link, NO_AGENT, Rule};
-use crate::model::{Auth, Proxy, Subject, Tunnel, file_name, is_placeholder};
+use crate::model::{Auth, Binding, Proxy, Subject, Tunnel, file_name, is_placeholder};
 
 /// The user that the Kubernetes documentation, and nearly everyone after it, gives the server.
 const USUAL_USER: &str = "system:konnectivity-server";
@@ -82,7 +82,7 @@ fn unmet<'a>(need: &Need<'_>, proxy: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Found {
     let scope = need.namespace.map_or("across the cluster".to_owned(), |it| format!("in {it}"));
     let what = format!("{} {resource} {scope}", lacking.join(", "));
     let own = || tunnel.bindings_of(who);
-    let is_meant_for_it = |it: &&crate::model::Binding<'_>| {
+    let is_meant_for_it = |it: &&Binding<'_>| {
         need.verbs.iter().any(|verb| it.allows(verb, need.group, resource) == Some(true))
     };
     let finding = match own().find(is_meant_for_it).or_else(|| own().next()) {

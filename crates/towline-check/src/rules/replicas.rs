@@ -1,6 +1,6 @@
 //! Every agent must hold a connection to every server.
 
-use towline_diagnostic::{Diagnostic, Severity};
+use towline_diagnostic::{Diagnostic, Place, Severity};
 use towline_konnectivity::release::{Feature, Program};
 
 use super::{Check, Found, Link, Rule, error_if};
@@ -52,7 +52,7 @@ fn server_count(server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
 }
 
 /// The id that every replica has, if it is not one of their own.
-fn literal_id<'a>(server: &'a Proxy<'_>) -> Option<(&'a str, &'a towline_diagnostic::Place)> {
+fn literal_id<'a>(server: &'a Proxy<'_>) -> Option<(&'a str, &'a Place)> {
     if let Some(id) = server.get("server-id") {
         return Some((id.text, id.place));
     }

@@ -4,7 +4,7 @@ use towline_diagnostic::{Diagnostic, Severity};
 use towline_konnectivity::release::parse_bool;
 
 use super::{Check, Found, Link, NO_AGENT, Rule};
-use crate::model::{Proxy, Tunnel};
+use crate::model::{ApiServer, Proxy, Tunnel};
 
 pub(super) const RULES: &[Rule] =
     &[NO_MATCHING_AGENT, IDENTIFIER_NEVER_MATCHES, NO_FALLBACK_ROUTE, MIXED_AGENT_POOLS];
@@ -15,12 +15,13 @@ fn flaw(
     agent: &Proxy<'_>,
     tunnel: &Tunnel<'_>,
 ) -> Option<&'static str> {
-    let dials_address = |it: &crate::model::ApiServer<'_>| {
+    let dials_address = |it: &ApiServer<'_>| {
         it.value("kubelet-preferred-address-types")
             .and_then(|it| it.split(',').next())
             .is_some_and(|it| it.ends_with("IP"))
     };
     match key {
+        _ if value.contains('=') => Some("identifiers are joined by `&`, so all this is one"),
         "cidr" => Some("the server accepts `cidr`, but matches nothing against it"),
         "host"
             if agent.field_behind(value) == Some("spec.nodeName")
@@ -82,7 +83,8 @@ const IDENTIFIER_NEVER_MATCHES: Rule = Rule {
     severity: Severity::Warning,
     link: Link::Backend,
     explanation: "`destHost` compares the address that the API server dials with each identifier, as text. \
-        `cidr=` never matches, nor does a node's name while the API server dials its address.",
+        `cidr=` never matches, nor does a node's name while the API server dials its address, nor a list that \
+        is joined by commas.",
     symptom: "connections go through another node's agent, and fail where nodes cannot reach each other",
     check: Check::Pair(identifier_never_matches),
 };

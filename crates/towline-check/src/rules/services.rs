@@ -2,7 +2,7 @@
 
 use towline_diagnostic::{Diagnostic, Severity};
 
-use super::{Check, Found, Link, NO_AGENT, Rule, ports};
+use super::{Check, Found, Link, NO_AGENT, Rule, error_if, ports};
 use crate::model::{NODE_PORTS, Proxy, Service, ServicePort, Tunnel, is_true, number};
 
 pub(super) const RULES: &[Rule] = &[
@@ -141,17 +141,21 @@ const NODE_PORT_RANGE: Rule = Rule {
 };
 
 fn node_port_range(_: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
-    let is_accepted =
-        |port: &ServicePort<'_>| port.service.item.object.at(&["metadata", "uid"]).is_some();
-    tunnel.ports_to("agent-port").into_iter().filter(|port| !is_accepted(port)).find_map(|port| {
-        let number = port.node_port().filter(|number| !NODE_PORTS.contains(number))?;
-        let finding = Diagnostic::error(format!("the node port {number} is outside 30000..32767"));
-        Some(
-            finding
-                .at(port.place("nodePort"), "")
-                .with_help("choose one in that range; the server's own port may stay"),
-        )
-    })
+    // A cluster has accepted a Service that comes from it.
+    tunnel
+        .ports_to("agent-port")
+        .into_iter()
+        .filter(|port| !port.service.item.object.is_live())
+        .find_map(|port| {
+            let number = port.node_port().filter(|number| !NODE_PORTS.contains(number))?;
+            let finding =
+                Diagnostic::error(format!("the node port {number} is outside 30000..32767"));
+            Some(
+                finding
+                    .at(port.place("nodePort"), "")
+                    .with_help("choose one in that range; the server's own port may stay"),
+            )
+        })
 }
 
 const READINESS_DEADLOCK: Rule = Rule {
@@ -180,10 +184,8 @@ fn readiness_deadlock(server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
         return None;
     }
     let is_proven = is_deadlock && (is_sidecar || !leading.is_empty());
-    let finding = super::error_if(
-        is_proven,
-        format!("the server's {probe} fails until an agent has connected"),
-    );
+    let finding =
+        error_if(is_proven, format!("the server's {probe} fails until an agent has connected"));
     let finding = finding.at(&path.place, "");
     let finding = match leading.first().filter(|_| is_deadlock && !is_published) {
         Some(port) => {

@@ -2,14 +2,13 @@
 
 use towline_diagnostic::{Diagnostic, Place, Severity};
 use towline_konnectivity::release::{Program, v};
+use towline_konnectivity::server::MAX_SOCKET_PATH;
 use towline_manifest::{Backing, Container, Mounted, Role};
-use towline_yaml::Node;
 
 use super::{Check, Found, Link, Rule, error_if};
-use crate::model::{Frontend, Proxy, Tunnel, User, file_name, is_placeholder, number, text};
-
-/// What Linux leaves for a path in `sockaddr_un`.
-const MAX_SOCKET_PATH: usize = 107;
+use crate::model::{
+    Frontend, Proxy, Tunnel, User, file_name, is_placeholder, number, shows_all_mounts, text,
+};
 
 pub(super) const RULES: &[Rule] = &[
     SOCKET_WITH_TCP_FLAGS,
@@ -126,9 +125,8 @@ fn socket_not_shared(frontend: &Frontend<'_>, _: &Tunnel<'_>) -> Found {
     let (container, theirs) = (api_server.container(), server.container.resolve(path)?);
     let finding =
         Diagnostic::error(format!("the API server does not see the server's socket {path}"));
-    let is_open = |mount: &Node| text(mount, "mountPath").is_none();
     let finding = match container.resolve(path) {
-        None if container.mounts().iter().any(is_open) => return None,
+        None if !shows_all_mounts(api_server.item, container) => return None,
         None => finding.at(api_server.place(), "mounts nothing there").at(place, ""),
         Some(ours) => {
             let spots = [container, server.container].map(|it| spot(it, path));
@@ -169,15 +167,9 @@ fn socket_folder(server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
         error_if(is_proven, format!("the server cannot create its socket {}", socket.text))
     };
     let Some(mounted) = server.container.resolve(socket.text) else {
-        server
-            .container
-            .mounts()
-            .iter()
-            .try_for_each(|mount| text(mount, "mountPath").map(drop))?;
-        if tunnel
-            .frontends()
-            .iter()
-            .any(|frontend| socket_mismatch(frontend, tunnel).is_some_and(|it| it.is_error()))
+        let is_mismatch = |it| socket_mismatch(it, tunnel).is_some_and(|it| it.is_error());
+        if !shows_all_mounts(server.item, server.container)
+            || tunnel.frontends().iter().any(is_mismatch)
         {
             return None;
         }
@@ -192,7 +184,7 @@ fn socket_folder(server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
             && it.mounts().iter().any(|mount| text(mount, "name") == Some(mounted.volume_name))
     });
     let (key, fault, help) = match mounted.backing() {
-        _ if mounted.volume.is_none() => {
+        _ if mounted.volume.is_none() && server.item.is_whole() => {
             ("name", "the pod has no volume of this name", "add the volume, as an emptyDir")
         }
         _ if mounted.is_read_only() => ("readOnly", "the mount is read-only", "remove `readOnly`"),

@@ -160,3 +160,56 @@ fn agents_that_a_config_map_holds_are_checked_at_their_own_lines() {
     assert_eq!(problems(&report), ["error token-audience"]);
     assert_eq!(report.findings[0].place().unwrap().text(), "wrong");
 }
+
+/// The server of one tunnel, and agents that nothing ties to it.
+fn halves(edits: &str) -> towline_check::Report {
+    let server = without(&control_plane(HOSTED), &["Certificate"]);
+    check_text(&[server, edited(&cluster(HOSTED), edits)].join("---\n"))
+}
+
+#[test]
+fn a_lone_server_and_lone_agents_stay_apart_where_more_differs_than_mistakes_explain() {
+    let vendors = "registry.k8s.io/kas-network-proxy/proxy-agent:v0.34.0 => vendor.example.com/konnectivity-agent:4";
+    let certificates = "--service-account-token-path=/tokens/tunnel => --agent-cert=/tokens/tunnel ; agent+ --agent-key=/tokens/tunnel";
+    let (account, port) = ("AccountName: runner => AccountName: other", "port=8132 => port=9000");
+    for (edits, evidence) in [
+        (format!("{vendors} ; {WRONG_AUDIENCE}"), "audience and the origin of their images"),
+        (format!("v0.34.0 => v0.30.0 ; {account} ; {port}"), "service account, port and release"),
+        (format!("{certificates} ; kube-system => edge"), "namespace and authentication"),
+        (format!("{certificates} ; {port}"), "authentication and port"),
+    ] {
+        let report = halves(&edits);
+        assert_eq!((problems(&report).len(), report.tunnels.len()), (0, 2), "{edits}");
+        assert!(report.to_text().contains(&format!("differ in {evidence};")), "{report:?}");
+    }
+    for (edits, errors) in [
+        (vendors.to_owned(), 0),
+        (certificates.to_owned(), 1),
+        (format!("v0.34.0 => v0.30.0 ; {WRONG_AUDIENCE}"), 1),
+        (format!("registry.k8s.io/kas-network-proxy => mirror.example.com ; {WRONG_AUDIENCE}"), 1),
+        (format!("{WRONG_AUDIENCE} ; {account} ; {port}"), 3),
+    ] {
+        let report = halves(&edits);
+        assert_eq!((problems(&report).len(), report.tunnels.len()), (errors, 1), "{edits}");
+    }
+}
+
+#[test]
+fn one_label_joins_halves_that_would_stay_apart() {
+    let edits = "audience: tunnel => audience: wrong ; labels: {role => labels: {towline.dev/tunnel: a, role \
+        ; registry.k8s.io/kas-network-proxy/proxy-agent:v0.34.0 => vendor.example.com/konnectivity-agent:4";
+    let report = check_text(&without(&edited(HOSTED, edits), &["Certificate"]));
+    assert_eq!(problems(&report), ["error token-audience"]);
+}
+
+#[test]
+fn an_egress_file_that_is_left_over_is_named_and_is_no_tunnel() {
+    let current = HOSTED.split("---\n").find(|it| it.contains("kind: ConfigMap")).unwrap();
+    let old = edited(current, "name: egress => name: egress-old ; GRPC => grpc");
+    let report = check_text(&[&old, HOSTED].join("---\n"));
+    let [only] = &report.findings[..] else { panic!("{report:?}") };
+    assert!(only.message().ends_with("reads another") && report.tunnels.len() == 1);
+
+    let elsewhere = check_text(&[&old.replace("tenant", "other"), HOSTED].join("---\n"));
+    assert_eq!(problems(&elsewhere), ["error egress-protocol"]);
+}

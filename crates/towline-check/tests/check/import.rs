@@ -155,3 +155,40 @@ fn several_tunnels_get_names_of_their_own() {
         imported(&[TENANT, TENANT, HOSTED].join("---\n")).into_iter().map(|it| it.name).collect();
     assert_eq!(names, ["blue", "blue-2", "tenant"]);
 }
+
+#[test]
+fn numbers_in_quotes_are_numbers_and_labels_stay_text() {
+    let edits = "{operator: Exists} => {operator: Exists, effect: NoExecute, tolerationSeconds: '30'} \
+        ; {kubernetes.io/os: linux} => {weight: '1'}\n      hostNetwork: 'true'";
+    assert_spec(
+        &edited(HOSTED, edits),
+        &json!({"/agent/tolerations/0/tolerationSeconds": 30, "/agent/nodeSelector/weight": "1", "/agent/hostNetwork": true}),
+    );
+    let quoted =
+        edited(TENANT, "30132 => '30132' ; 30443 => '30443' ; s: 3 => s: '3' ; s: 4 => s: '4'");
+    assert_eq!(imported(&quoted)[0].document, imported(TENANT)[0].document);
+}
+
+#[test]
+fn a_control_plane_of_cluster_api_is_read_as_the_tenant_that_it_becomes() {
+    let text = "{kind: KamajiControlPlane, metadata: {name: blue}, spec: {version: 1.33.2, replicas: 3, \
+        network: {serviceType: ClusterIP, serviceAddress: 192.0.2.30}, addons: {konnectivity: {}}}}";
+    assert_spec(
+        text,
+        &json!({
+            "/kubernetesVersion": "1.33", "/endpoint": {"host": "192.0.2.30", "port": 8132},
+            "/server/count": 3, "/server/service/type": "ClusterIP",
+        }),
+    );
+}
+
+#[test]
+fn a_name_that_only_the_agents_pod_can_resolve_is_a_warning() {
+    let text = edited(
+        HOSTED,
+        "nodeSelector: {kubernetes.io/os: linux} => hostAliases: [{ip: 192.0.2.10}]",
+    );
+    let tunnel = imported(&text).remove(0);
+    let lost = tunnel.differences.iter().find(|it| it.message().contains("hostAliases")).unwrap();
+    assert_eq!(lost.severity(), towline_diagnostic::Severity::Warning);
+}

@@ -9,7 +9,9 @@
 mod diagnose;
 mod grouping;
 mod import;
+mod installers;
 mod mistakes;
+mod patches;
 mod report;
 mod tolerance;
 

@@ -11,6 +11,11 @@ use crate::{HOSTED, LEASES, STANDALONE, STATIC, WEBHOOK, check_text, edited, pro
 const MISTAKES: &[(&str, &str, &str, &str)] = &[
     ("error invalid-document", WEBHOOK, "podSelector: {} => podSelector: a: b", "a: b"),
     ("error invalid-document", HOSTED, "proxyProtocol: GRPC => proxyProtocol: a: b", "a: b"),
+    ("warning invalid-document", WEBHOOK, "podSelector: {} => podSelector: {{ toYaml .Values.pods }}", "toYaml"),
+    ("warning invalid-document", WEBHOOK, "  ingress: => {{- if .Values.on }}\n  ingress:", "{{- if"),
+    ("warning unknown-flag", HOSTED, "server:v0.34.0 => server:v0.30.4-vendor.1", "--xfr-channel-size & v0.30.4"),
+    ("warning file-not-mounted", HOSTED, "gate-access, namespace: tenant => gate-access, namespace: default", "--kubeconfig & gate-access"),
+    ("warning probe-port", HOSTED, "port: 8093 => port: 8888 ; - {name: token, mountPath: /tokens} => - {name: token, mountPath: /tokens}\n        - {name: helper, image: helper}", "8888 & name: runner"),
     ("note not-checked", HOSTED, "agent:v0.34.0 => agent:main", "agent:main"),
     ("note not-checked", HOSTED, "--mode=grpc => --mode=${MODE}", "${MODE}"),
     ("error unknown-flag", HOSTED, "server:v0.34.0 => server:v0.30.4", "--xfr-channel-size & v0.30.4"),
@@ -121,6 +126,9 @@ const MISTAKES: &[(&str, &str, &str, &str)] = &[
     ("error lease-rbac", LEASES, "server+ --enable-lease-controller ; agent+ --count-server-leases ; , watch => ", "name: leases & --count-server"),
     ("error server-host", HOSTED, "host=192.0.2.10 => host=192.0.2.10:8132", "--proxy-server-host"),
     ("error server-host", HOSTED, "---proxy-server-host", "name: runner"),
+    ("warning service-without-cluster-dns", STATIC, "host=192.0.2.20 => host=gate.kube-system.svc", "--proxy-server-host"),
+    ("warning invalid-document", WEBHOOK, "  ingress: => __MORE__\n  ingress:", "__MORE__"),
+    ("warning identifier-never-matches", HOSTED, "server+ --proxy-strategies=destHost,default ; agent+ --agent-identifiers=ipv4=10.0.0.1,ipv4=10.0.0.2", "10.0.0.2 & destHost"),
     ("error ipv6-brackets", HOSTED, "host=192.0.2.10 => host=[2001:db8::10]", "db8 & proxy-agent"),
     ("error ipv6-brackets", HOSTED, "host=192.0.2.10 => host=2001:db8::10 ; agent:v0.34.0 => agent:v0.28.6", "db8 & v0.28.6"),
     ("error server-port", HOSTED, "server-port=8132 => server-port=8131", "8131 & targetPort"),
@@ -199,13 +207,10 @@ fn each_mistake_gives_one_finding_that_points_at_both_sides() {
 
 #[test]
 fn no_rule_fires_on_a_set_up_that_works() {
-    for setup in [HOSTED, LEASES, WEBHOOK, STANDALONE] {
+    for setup in [HOSTED, LEASES, WEBHOOK, STANDALONE, STATIC] {
         let report = check_text(setup);
         assert_eq!((report.to_text().as_str(), report.tunnels.len()), ("", 1));
     }
-    let found: Vec<_> =
-        check_text(STATIC).findings.iter().map(|it| it.message().to_owned()).collect();
-    assert!(matches!(&found[..], [only] if only.ends_with("server's certificate")), "{found:?}");
 }
 
 #[test]

@@ -30,6 +30,7 @@ const VARIANTS: &[(&str, &str)] = &[
     (STATIC, "server+ --kubeconfig=/tls/config ; server+ --server-id=this-node"),
     (STANDALONE, "host=tunnel.example.com => host=2001:db8::10"),
     (STANDALONE, "v1.34.3 => v1.36.0 ; //front.edge.svc => //front ; {caBundle => {tlsServerName: front.edge.svc, caBundle"),
+    (HOSTED, "---server-count ; size=150 => size=150\n            - --server-count ; --mode=grpc => --\n            - /proxy-server ; server:v0.34.0 => server:v0.34.0\n          command: [/reloader]"),
     (WEBHOOK, "NotIn, values: [kube-system] => In, values: [shop]"),
 ];
 
@@ -64,7 +65,10 @@ fn whichever_parts_are_absent_the_rest_has_no_problem() {
 #[test]
 fn an_absent_part_is_named_as_not_checked() {
     let report = check_text(&without(HOSTED, &["DaemonSet", "kind: ConfigMap"]));
-    assert!(report.to_text().contains("tenant/control-plane: egress file, agents;"), "{report:?}");
+    assert!(
+        report.to_text().contains("the egress file and the agents, which the input lacks"),
+        "{report:?}"
+    );
 }
 
 #[test]

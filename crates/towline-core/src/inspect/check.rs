@@ -9,7 +9,7 @@ use crate::{Host, Response, input};
 const EXAMPLES: &str = "\
 Examples:
   towline check control-plane/ agent.yaml
-  kubectl get deploy,ds,svc,cm -A -o yaml | towline check
+  kubectl get pods,deploy,ds,svc,cm,secrets,clusterroles,clusterrolebindings -A -o yaml | towline check
   towline check manifests/ --deny warnings --allow stale-socket --format sarif > towline.sarif";
 
 /// Find what will break a Konnectivity tunnel, in anyone's manifests

@@ -34,7 +34,7 @@ pub fn run(args: &Args, host: &dyn Host) -> Result<Response> {
     let tunnels = towline_check::import(&manifests)?;
     if tunnels.is_empty() {
         return Err(Diagnostic::error("the input holds no Konnectivity server or agent")
-            .with_help("name their manifests, or a TenantControlPlane of Kamaji with that add-on; `towline init` starts afresh"));
+            .with_help("name their manifests, or a control plane of Kamaji with that add-on; `towline init` starts afresh"));
     }
     if args.format == Format::Json {
         return Ok(Response::output(to_json(

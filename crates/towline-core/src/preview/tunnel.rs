@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
-use towline_check::Report;
 use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_konnectivity::server::{Purpose, ServerFile};
 use towline_konnectivity::tunnel::{Draft, Known, KubernetesVersion};
@@ -14,6 +13,9 @@ use super::inspection::Inspection;
 use super::objects::{Catalogue, Group, Manifest};
 use super::{Outcome, editor_text};
 use crate::tunnel::{self, Built, Edition, Fleet};
+
+/// The kind that a patch is listed under, as it has none.
+const PATCH: &str = "Patch";
 
 #[derive(Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -136,7 +138,8 @@ impl TunnelView {
 
         let mut report = towline_check::check(&checked);
         if api_server.is_none() && server.iter().any(|file| file.kind == PATCH) {
-            as_sidecar(&mut report);
+            // The diagram shows that the API server is absent.
+            report.findings.retain(|finding| finding.rule.id != "not-checked");
         }
 
         Ok(Self {
@@ -156,16 +159,6 @@ impl TunnelView {
             }),
         })
     }
-}
-
-const PATCH: &str = "Patch";
-
-/// `check` takes a patch for a nameless workload without an API server. The diagram shows that one as absent.
-fn as_sidecar(report: &mut Report) {
-    for server in report.tunnels.iter_mut().filter_map(|tunnel| tunnel.server.as_mut()) {
-        (server.placement, server.replicas) = ("Sidecar", None);
-    }
-    report.findings.retain(|finding| finding.rule.id != "not-checked");
 }
 
 fn server_file(catalogue: &mut Catalogue, tunnel: &Tunnel, file: &ServerFile) -> Manifest {

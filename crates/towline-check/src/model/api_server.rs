@@ -1,0 +1,54 @@
+//! A container that runs kube-apiserver.
+
+use towline_diagnostic::Place;
+use towline_manifest::Container;
+
+use super::proxy::hides_flags;
+use super::{Extent, Item, Proxy, container_place, final_value};
+
+pub(crate) struct ApiServer<'a> {
+    pub(crate) item: &'a Item,
+    pub(crate) found: towline_manifest::ApiServer<'a>,
+}
+
+impl<'a> ApiServer<'a> {
+    pub(crate) fn container(&self) -> Container<'a> {
+        self.found.container
+    }
+
+    pub(crate) fn place(&self) -> &'a Place {
+        container_place(self.container())
+    }
+
+    pub(crate) fn value(&self, flag: &str) -> Option<&str> {
+        final_value(self.found.invocation.flag(flag)?)
+    }
+
+    /// The N of Kubernetes 1.N.
+    pub(crate) fn minor(&self) -> Option<u32> {
+        self.found.minor_version()
+    }
+
+    pub(crate) fn secure_port(&self) -> Option<i64> {
+        match self.found.invocation.flag("secure-port") {
+            Some(flag) => flag.value.parse().ok(),
+            None => Some(6443),
+        }
+    }
+
+    /// Whether it may have flags that the manifest does not show.
+    pub(crate) fn has_hidden_flags(&self) -> bool {
+        self.found.flags_file().is_some() || hides_flags(self.item, &self.found.invocation)
+    }
+
+    pub(crate) fn may_read_egress_file(&self) -> bool {
+        self.found.egress_flag().is_some_and(|flag| !flag.value.is_empty())
+            || self.has_hidden_flags()
+    }
+
+    pub(crate) fn shares_pod_with(&self, proxy: &Proxy<'_>) -> bool {
+        let is_its_patch = proxy.item.extent == Extent::Patch
+            && self.item.object.name() == proxy.item.object.name();
+        std::ptr::eq(self.item, proxy.item) || is_its_patch
+    }
+}

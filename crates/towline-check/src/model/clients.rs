@@ -1,0 +1,191 @@
+//! Which egress file an API server reads, and which server the two are meant for.
+
+use std::collections::{HashMap, HashSet};
+
+use super::grouping::{host_path, index, tunnels_by_service};
+use super::nearby::{Clue, Nearby};
+use super::{ApiServer, Client, Egress, File, Item, Parts, Tunnel, file_name, text};
+
+pub(super) fn add_clients<'a>(
+    parts: &'a Parts<'a>,
+    servers: &Nearby,
+    tunnels: &mut Vec<Tunnel<'a>>,
+) {
+    let mut clients = clients(parts);
+    let unread = unread_egresses(parts, &clients);
+    clients.extend(unread.map(|egress| Client { api_server: None, egress: Some(egress) }));
+    let alone = join_servers(parts, servers, clients, tunnels);
+    let (api_servers, egresses): (Vec<_>, Vec<_>) =
+        alone.into_iter().partition(|client| client.api_server.is_some());
+    let of_client = |client| Tunnel { clients: vec![client], ..Tunnel::new(parts) };
+    let has_file = |client: &Client<'_>| {
+        client.egress.is_some()
+            || client.api_server.is_some_and(|it| it.found.egress_flag().is_some())
+    };
+    tunnels.extend(api_servers.into_iter().filter(has_file).map(of_client));
+    let readers = Nearby::new(tunnels.iter().enumerate().flat_map(|(at, tunnel)| {
+        tunnel.api_servers().map(move |it| (at, it.item.position(), [Clue::Any]))
+    }));
+    for client in egresses {
+        match client.egress.and_then(|it| Some((it, superseding(it, &readers, tunnels)?))) {
+            Some((egress, at)) => tunnels[at].unused_egresses.push(egress),
+            None => tunnels.push(of_client(client)),
+        }
+    }
+}
+
+/// The tunnel whose API server is the only one beside an egress file, and reads another that is kept in the same way.
+fn superseding(egress: &Egress<'_>, readers: &Nearby, tunnels: &[Tunnel<'_>]) -> Option<usize> {
+    let at = readers.beside(&Clue::Any, egress.holder.unwrap_or(egress.item).position()).only()?;
+    let read = tunnels[at].clients.iter().find_map(|client| client.egress)?;
+    (read.holder.is_some() == egress.holder.is_some()).then_some(at)
+}
+
+/// Each API server, with the egress file that its mounts lead to or else a loose one that lies beside it.
+fn clients<'a>(parts: &'a Parts<'a>) -> Vec<Client<'a>> {
+    let held: HashMap<_, _> = parts
+        .egresses
+        .iter()
+        .filter_map(|egress| Some((egress.item.holder.clone()?, egress)))
+        .collect();
+    let by_holder: HashMap<_, _> =
+        held.iter().map(|((holder, _), egress)| (*holder, *egress)).collect();
+    let loose = index(
+        &parts.egresses,
+        |egress| egress.item.position(),
+        |egress| match egress.holder {
+            None => vec![
+                Clue::FileName(file_name(egress.place().source().name()).to_owned()),
+                Clue::Any,
+            ],
+            Some(_) => Vec::new(),
+        },
+    );
+    let readers = index(
+        &parts.api_servers,
+        |it| it.item.position(),
+        |it| {
+            let path =
+                it.value("egress-selector-config-file").map(|path| Clue::FileName(path.to_owned()));
+            path.into_iter().chain(it.may_read_egress_file().then_some(Clue::Any)).collect()
+        },
+    );
+    let egress_of = |api_server: &'a ApiServer<'a>| {
+        let Some(path) = api_server.value("egress-selector-config-file") else {
+            return mounted_holders(parts, api_server)
+                .find_map(|holder| by_holder.get(&holder).copied());
+        };
+        if let File::Text { holder, entry, .. } =
+            parts.files.open(api_server.item, api_server.container(), path)
+        {
+            return held.get(&(holder, entry.key.clone())).copied();
+        }
+        let site = &api_server.item.site;
+        let beside = |clue: Clue| {
+            let egress = &parts.egresses[loose.anywhere(&clue, site).only()?];
+            let rivals = readers.anywhere(&Clue::Any, &egress.item.site);
+            let alike = readers.anywhere(&Clue::FileName(path.to_owned()), &egress.item.site);
+            (rivals.has_one_at(site)
+                && (clue != Clue::Any || rivals.all().len() == alike.all().len()))
+            .then_some(egress)
+        };
+        beside(Clue::FileName(file_name(path).to_owned())).or_else(|| beside(Clue::Any))
+    };
+    parts
+        .api_servers
+        .iter()
+        .map(|it| Client { api_server: Some(it), egress: egress_of(it) })
+        .collect()
+}
+
+/// The ConfigMaps that the API server's pod mounts.
+fn mounted_holders<'a>(
+    parts: &'a Parts<'a>,
+    api_server: &'a ApiServer<'a>,
+) -> impl Iterator<Item = usize> {
+    let volumes = api_server.container().pod.volumes().iter();
+    volumes.filter_map(|it| {
+        parts.files.named("ConfigMap", text(it.get("configMap")?, "name")?, api_server.item)
+    })
+}
+
+fn unread_egresses<'a>(
+    parts: &'a Parts<'a>,
+    clients: &[Client<'a>],
+) -> impl Iterator<Item = &'a Egress<'a>> + use<'a> {
+    let read: HashSet<_> =
+        clients.iter().filter_map(|client| client.egress.map(std::ptr::from_ref)).collect();
+    parts.egresses.iter().filter(move |egress| !read.contains(&std::ptr::from_ref(*egress)))
+}
+
+/// API servers first, so that an egress file that none reads goes only to a server that still lacks one.
+/// Returns those that belong to no server.
+fn join_servers<'a>(
+    parts: &'a Parts<'a>,
+    servers: &Nearby,
+    clients: Vec<Client<'a>>,
+    tunnels: &mut [Tunnel<'a>],
+) -> Vec<Client<'a>> {
+    let sidecars: HashMap<*const Item, usize> = parts
+        .servers
+        .iter()
+        .enumerate()
+        .map(|(at, server)| (std::ptr::from_ref(server.item), at))
+        .collect();
+    let mut others = Vec::new();
+    for client in clients {
+        match client.api_server.and_then(|it| sidecars.get(&std::ptr::from_ref(it.item))) {
+            Some(at) => tunnels[*at].clients.push(client),
+            None => others.extend(client.item().map(|item| (client, item))),
+        }
+    }
+    let behind = tunnels_by_service(tunnels);
+    let named = |client: Client<'a>, item: &Item| {
+        let cluster = client.cluster()?;
+        if let Some((path, _)) = cluster.socket() {
+            let path = client
+                .api_server
+                .map_or(Some(path.to_owned()), |it| host_path(it.container(), path))?;
+            let socket = Clue::Socket(path);
+            // Pods of any namespace share a node's folders.
+            let on_node = || client.api_server.and(servers.anywhere(&socket, &item.site).only());
+            return servers.beside(&socket, item.position()).only().or_else(on_node);
+        }
+        let service = parts.service_at(cluster.address()?.0.host, item)?;
+        behind.get(&std::ptr::from_ref(service.item)).copied()
+    };
+    let mut left = Vec::new();
+    for group in others.chunk_by(|a, b| a.0.api_server.is_some() == b.0.api_server.is_some()) {
+        let rivals = index(group, |(_, item)| item.position(), |_| vec![Clue::Any]);
+        for (client, item) in group.iter().copied() {
+            let rivals_at =
+                |at: usize| rivals.beside(&Clue::Any, parts.servers[at].item.position());
+            let is_taken = |at: usize| {
+                !tunnels[at].clients.is_empty() && !rivals_at(at).has_one_at(&item.site)
+            };
+            let by_name = named(client, item).filter(|at| !is_taken(*at));
+            let alone = servers.beside(&Clue::Any, item.position()).only();
+            let alone = alone.filter(|at| {
+                rivals_at(*at).only().is_some() && rivals_at(*at).has_one_at(&item.site)
+            });
+            let is_joined = by_name
+                .or(alone)
+                .is_some_and(|at| join(&mut tunnels[at], client, by_name.is_some()));
+            if !is_joined {
+                left.push(client);
+            }
+        }
+    }
+    left
+}
+
+/// Whether the tunnel had room for the client.
+fn join<'a>(tunnel: &mut Tunnel<'a>, client: Client<'a>, is_named: bool) -> bool {
+    match (client.api_server, tunnel.clients.first_mut()) {
+        (None, Some(first)) if first.egress.is_none() => first.egress = client.egress,
+        (_, None) => tunnel.clients.push(client),
+        (Some(_), Some(_)) if is_named => tunnel.clients.push(client),
+        _ => return false,
+    }
+    true
+}
