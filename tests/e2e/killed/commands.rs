@@ -66,7 +66,7 @@ fn package_bundle_and_template_over_earlier_output() {
 }
 
 #[test]
-fn pull_over_an_earlier_archive() {
+fn pull_over_an_earlier_archive_and_unpacked() {
     let (source, address) = (Folder::new(), format!("127.0.0.1:{}", free_port()));
     write_chart(&source, 1);
     let serve = crate::towline().dir(&source).words("serve app --listen").arg(&address);
@@ -75,7 +75,9 @@ fn pull_over_an_earlier_archive() {
 
     let start = Folder::new();
     start.write("app-1.0.0.tgz", "an earlier one");
-    Trial::of(&start, &format!("pull oci://{address}/app --version 1.0.0 --plain-http")).run();
+    let pull = format!("pull oci://{address}/app --version 1.0.0 --plain-http");
+    Trial::of(&start, &pull).run();
+    Trial { is_repeatable: false, ..Trial::of(&start, &format!("{pull} --untar")) }.run();
 }
 
 #[test]

@@ -22,13 +22,15 @@ struct Trial<'a> {
     start: &'a Folder,
     words: &'a str,
     exit_status: i32,
+    /// False for a command that refuses to replace its own output.
+    is_repeatable: bool,
     /// What to compare of a file whose bytes differ from run to run.
     view: fn(&[u8]) -> Vec<u8>,
 }
 
 impl<'a> Trial<'a> {
     fn of(start: &'a Folder, words: &'a str) -> Self {
-        Self { start, words, exit_status: 0, view: <[u8]>::to_vec }
+        Self { start, words, exit_status: 0, is_repeatable: true, view: <[u8]>::to_vec }
     }
 
     /// Kills it in the middle of files, and as files appear. Gives each folder to `judge` after the rerun.
@@ -45,9 +47,11 @@ impl<'a> Trial<'a> {
         let recover = |folder: &Folder, how: String| {
             let how = format!("`{}`, killed {how}", self.words);
             self.assert_whole(&folder.snapshot(), &before, &after, &how);
+            if !self.is_repeatable && after.keys().all(|name| folder.join(name).exists()) {
+                return;
+            }
             self.command(folder).run().exits(self.exit_status);
-            let mut again = folder.snapshot();
-            again.retain(|name, _| after.contains_key(name) || !name.contains("oci/blobs/"));
+            let again = folder.snapshot();
             assert_eq!(Vec::from_iter(again.keys()), Vec::from_iter(after.keys()), "{how}");
             self.assert_whole(&again, &after, &after, &how);
             judge(folder);
