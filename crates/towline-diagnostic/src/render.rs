@@ -55,7 +55,7 @@ fn snippet(label: &Label, kind: AnnotationKind) -> Snippet<'_, annotate_snippets
         .label(Some(shortened(&label.text)).filter(|text| !text.is_empty()));
     Snippet::source(&source.text()[line.clone()])
         .line_start(number)
-        .path(source.name())
+        .path(printable(source.name()).replace('\n', "\u{fffd}"))
         .annotation(annotation)
 }
 
@@ -69,7 +69,7 @@ fn shortened(text: &str) -> Cow<'_, str> {
         .into()
 }
 
-/// The renderer passes notes through as they are, and they quote users' text, which must not steer the terminal.
+/// The renderer passes notes and paths through as they are, and they quote users' text, which must not steer the terminal.
 fn printable(text: &str) -> String {
     shortened(text)
         .chars()
@@ -116,7 +116,7 @@ error: GRPC cannot be used over TCP
 
     #[test]
     fn escape_sequences_in_users_text_do_not_reach_the_terminal() {
-        let source = Source::new("f", "\u{1b}[2J");
+        let source = Source::new("\u{1b}[2J", "\u{1b}[2J");
         let error =
             Diagnostic::error("\u{1b}[2J").at(&source.place(0..1), "").with_note("\u{1b}[2J");
         assert!(!error.to_string().contains('\u{1b}'));
