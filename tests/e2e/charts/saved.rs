@@ -49,6 +49,7 @@ fn what_helm_refuses_is_refused_with_its_cause() {
         (br#"a: "C:\Users""#, "for a backslash"),
         (b"a: &x.y 1\n", "an anchor's name"),
         (b"a: &x 1\n---\nb: *x\n", "in the same document"),
+        (b"a: 1\n% note\nb: 2\n", "a comment starts with `#`"),
         (b"a: @x\n", "in quotes"),
         (b"a: note: x\n", "holds `: ` in quotes"),
         (b"%YAML 1.2\n---\na: 1\n", "no directive"),

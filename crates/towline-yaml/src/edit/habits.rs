@@ -58,10 +58,12 @@ impl<'a> Habits<'a> {
     fn of_flow(self, root: &Member<'a>) -> Self {
         let (text, members) = (root.text(), root.members());
         let (Some(first), Some(last)) = (members.first(), members.last()) else { return self };
-        let is_compact = first.key.is_some() && first.lead == first.value_start;
+        let quotes_keys = first.key.is_none() || text[first.start..].starts_with('"');
+        // Only after a key in quotes does a colon need no space.
+        let is_compact = quotes_keys && first.key.is_some() && first.lead == first.value_start;
         Self {
             is_flow: true,
-            quotes_keys: first.key.is_none() || text[first.start..].starts_with('"'),
+            quotes_keys,
             has_trailing_commas: text[skip_trivia(text, last.end)..].starts_with(','),
             flow_indent: if starts_line(text, first.start) {
                 indentation(text, first.start)

@@ -65,6 +65,12 @@ fn json_stays_json_and_kyaml_kyaml() {
 }
 
 #[test]
+fn a_new_plain_key_gets_its_space_even_where_the_others_have_none() {
+    assert_both_ways("{'a':1}", "{'a':1, b: 2}");
+    assert_both_ways("{a}", "{a, b: 2}");
+}
+
+#[test]
 fn a_changed_text_keeps_its_quotes_and_its_folding() {
     assert_both_ways("a:   'x' # c\nb: \"x\"\nc: x", "a:   'it''s' # c\nb: \"z\"\nc: z");
     assert_both_ways("a: >\n    run --a\n    --b\nc: 1", "a: >\n    run --a\n    --b --c=d\nc: 1");

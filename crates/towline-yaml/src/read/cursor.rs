@@ -135,7 +135,9 @@ impl<'a> Cursor<'a> {
     /// No directive changes what Kubernetes makes of a document.
     pub(super) fn skip_directive(&mut self) -> Result<()> {
         if !["%YAML ", "%TAG "].iter().any(|name| self.text[self.at..].starts_with(name)) {
-            return Err(self.syntax_error("found unknown directive name"));
+            return Err(self
+                .syntax_error("found unknown directive name")
+                .with_help("a comment starts with `#`; put a key that starts with `%` in quotes"));
         }
         self.at = self.line_end();
         Ok(())

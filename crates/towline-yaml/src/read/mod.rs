@@ -72,7 +72,7 @@ pub fn first_document<B: Builder>(
     };
     let document = documents.document();
     *tally = documents.tally();
-    Ok((document?, documents.stray_text()))
+    Ok((document?, documents.stray_text()?))
 }
 
 /// The documents of a stream, an empty one as null. Ends after the first error.
@@ -126,10 +126,13 @@ impl<'a, B: Builder> Documents<'a, B> {
         }
     }
 
-    fn stray_text(&mut self) -> Option<Place> {
+    fn stray_text(&mut self) -> Result<Option<Place>> {
         self.cursor.skip_trivia();
+        if self.cursor.is_at_directive() {
+            return self.cursor.skip_directive().map(|()| None);
+        }
         let Cursor { source, at, .. } = self.cursor;
-        (!self.cursor.is_at_document_end()).then(|| source.place(at..self.cursor.line_end()))
+        Ok((!self.cursor.is_at_document_end()).then(|| source.place(at..self.cursor.line_end())))
     }
 
     fn document(&mut self) -> Result<Option<B::Value>> {
