@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use towline_konnectivity::server::TUNNEL_LABEL;
 use towline_manifest::{Backing, Container};
 
 use super::nearby::{Clue, Nearby, Position};
@@ -80,8 +81,7 @@ fn add_bindings_and_policies<'a>(parts: &'a Parts<'a>, tunnels: &mut [Tunnel<'a>
         })
     }));
     let owner = |item: &Item| {
-        let name =
-            item.object.label("towline.dev/tunnel").map(|name| Clue::TunnelName(name.to_owned()));
+        let name = item.object.label(TUNNEL_LABEL).map(|name| Clue::TunnelName(name.to_owned()));
         name.into_iter().chain([Clue::Any]).find_map(|clue| {
             let mut nearest = owners.anywhere(&clue, &item.site).all();
             nearest.next().filter(|first| nearest.all(|other| other == *first))

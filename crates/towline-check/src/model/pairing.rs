@@ -7,6 +7,10 @@ use super::nearby::{Clue, Nearby};
 use super::{Auth, Parts, Proxy, Tunnel};
 
 pub(super) fn add_agents<'a>(parts: &'a Parts<'a>, tunnels: &mut Vec<Tunnel<'a>>) {
+    // The two ends of a server that the input lacks.
+    if let ([], [agent], [tunnel]) = (&parts.servers[..], &parts.agents[..], &mut tunnels[..]) {
+        return tunnel.agents.push(agent);
+    }
     let servers = index_servers(tunnels, |_| true);
     let behind = tunnels_by_service(tunnels);
     let mut unnamed = Vec::new();

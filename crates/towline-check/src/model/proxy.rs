@@ -4,6 +4,7 @@ use towline_diagnostic::{Place, nearest};
 use towline_konnectivity::release::{
     self, Program, Release, parse_bool, parse_duration, parse_int,
 };
+use towline_konnectivity::server::TUNNEL_LABEL;
 use towline_manifest::{Backing, Container, Embedding, Flag, Form, Invocation, Pod, Role, Word};
 use towline_yaml::Node;
 
@@ -283,7 +284,7 @@ impl<'a> Proxy<'a> {
     /// The name of the tunnel that towline or Kamaji has labelled it with.
     pub(crate) fn tunnel_name(&self) -> Option<&'a str> {
         let label = |key| self.pod().label(key).or_else(|| self.item.object.label(key));
-        ["towline.dev/tunnel", "kamaji.clastix.io/name"].into_iter().find_map(label)
+        [TUNNEL_LABEL, "kamaji.clastix.io/name"].into_iter().find_map(label)
     }
 
     /// The `fieldRef` behind a text that is one `$(VAR)`, such as `status.hostIP`.

@@ -213,3 +213,10 @@ fn an_egress_file_that_is_left_over_is_named_and_is_no_tunnel() {
     let elsewhere = check_text(&[&old.replace("tenant", "other"), HOSTED].join("---\n"));
     assert_eq!(problems(&elsewhere), ["error egress-protocol"]);
 }
+
+#[test]
+fn the_two_ends_of_a_server_that_is_absent_are_one_tunnel() {
+    let report = check_text(&without(STATIC, &["proxy-server:"]));
+    let [only] = &report.findings[..] else { panic!("{report:?}") };
+    assert!(only.message().starts_with("not checked: the server, which"), "{only:?}");
+}
