@@ -33,8 +33,7 @@ export class Changes implements Sheet {
       return card(change, isOpen);
     });
     const unlisted = changes.length - cards.length;
-    const rest =
-      unlisted > 0 && h("p", "aside", `The download has ${counted(unlisted, "other")}.`);
+    const rest = unlisted > 0 && h("p", "aside", `The download has ${counted(unlisted, "other")}.`);
     fill(this.element, changes.length > 0 ? [...cards, rest] : [otherwise]);
   }
 }
