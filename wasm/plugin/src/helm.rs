@@ -1,7 +1,7 @@
 //! Helm's messages to a getter and to a command.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Value, json};
+use serde_json::Value;
 use towline_core::function::chart_at;
 
 use crate::abi::extism;
@@ -29,7 +29,7 @@ fn get(url: &str) {
         // Helm puts a long line about the plugin before it.
         Caller::HelmGetter.abort(&format!("\n{}", Outcome::from(response).report.trim_end()));
     }
-    extism::set_output(&json!({"data": BASE64_STANDARD.encode(response.output)}).to_string());
+    extism::set_output(&format!(r#"{{"data":"{}"}}"#, BASE64_STANDARD.encode(response.output)));
 }
 
 fn command(words: &[Value]) -> ! {

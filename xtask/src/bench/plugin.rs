@@ -11,7 +11,7 @@ use super::measure::side_by_side;
 use super::report::Target;
 use super::{Bench, Report};
 
-const RUNS: usize = 10;
+const RUNS: usize = 20;
 
 const FIELDS: [&str; 2] = ["kubernetesVersion=1.34", "endpoint.host=192.0.2.1"];
 

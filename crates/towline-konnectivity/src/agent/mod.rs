@@ -25,17 +25,18 @@ pub(crate) fn defaults() -> &'static Value {
 
 /// The chart's schema, with each `$ref` replaced by what it refers to.
 pub(crate) fn schema() -> &'static Value {
-    fn inline(schema: &mut Value, whole: &Value) {
+    fn inline(schema: &mut Value, definitions: &Value) {
         let Some(keywords) = schema.as_object_mut() else { return };
         let reference = keywords.shift_remove("$ref");
-        let target = reference.and_then(|to| whole.pointer(to.as_str()?.strip_prefix('#')?));
+        let target =
+            reference.and_then(|to| definitions.get(to.as_str()?.strip_prefix("#/definitions/")?));
         keywords.extend(target.and_then(Value::as_object).cloned().unwrap_or_default());
-        keywords.values_mut().for_each(|inner| inline(inner, whole));
+        keywords.values_mut().for_each(|inner| inline(inner, definitions));
     }
     static INLINED: LazyLock<Value> = LazyLock::new(|| {
-        let whole: Value = serde_json::from_str(SCHEMA).unwrap_or_default();
-        let mut schema = whole.clone();
-        inline(&mut schema, &whole);
+        let mut schema: Value = serde_json::from_str(SCHEMA).unwrap_or_default();
+        let definitions = schema["definitions"].clone();
+        inline(&mut schema, &definitions);
         schema
     });
     &INLINED

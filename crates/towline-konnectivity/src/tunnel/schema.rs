@@ -155,7 +155,9 @@ fn object<const N: usize>(fields: [(&str, &str, Value); N]) -> Value {
         (name.to_owned(), with(json!({"description": about}), shape))
     };
     let properties: Value = fields.into_iter().map(described).collect();
-    json!({"type": "object", "additionalProperties": false, "properties": properties})
+    // `json!` would copy all that lies below, once for each level.
+    let properties = Value::from_iter([("properties", properties)]);
+    with(json!({"type": "object", "additionalProperties": false}), properties)
 }
 
 fn with(mut schema: Value, more: Value) -> Value {
