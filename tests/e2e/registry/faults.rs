@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use towline_testkit::Cmd;
+
 use super::assert_holds;
 use super::bundles::Bundled;
 use super::cargo::{LAYER_BYTES, digest, layer};
@@ -113,6 +115,22 @@ fn an_interrupted_push_has_written_no_tag_and_resumes() {
     mirror.state().log.clear();
     bundled.push(&mirror, "").ok();
     assert_eq!(mirror.seen("POST /uploads/").len(), 0);
+}
+
+#[test]
+#[ignore = "needs namespaces"]
+fn a_disk_that_is_too_small_is_named_before_any_blob_is_fetched() {
+    let bundled = Bundled::new();
+    bundled.source.state().log.clear();
+    let script = r#"mkdir small && mount -t tmpfs -o size=1m none small && { "$@"; ls -A small; }"#;
+    let run = Cmd::new("unshare")
+        .words("--mount --map-root-user sh -c")
+        .args([script, "sh", env!("CARGO_BIN_EXE_towline")])
+        .words("bundle app -o small/app.tar --plain-http")
+        .dir(&bundled.folder)
+        .run();
+    assert_holds(&run.stderr, &["small/app.tar", "no room for 2 MiB"]);
+    assert_eq!((&*run.stdout, bundled.source.seen("GET /blobs/").len()), ("", 0));
 }
 
 #[test]

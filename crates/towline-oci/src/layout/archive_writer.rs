@@ -38,10 +38,11 @@ pub(crate) fn write(path: &Path, items: &[Item<'_>], copier: Copier<'_>) -> Resu
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let partial = target.with_added_extension("partial");
     let file = claim(&target, &partial).map_err(|error| io_error("write", path, &error))?;
+    let room = reserve(&file, end).map_err(|error| io_error("write", path, &error));
     let writer = Arc::new(Writer(Archive { path: partial.clone(), file: file.into(), places }));
 
     let layout = Layout::new(path.display().to_string(), writer.clone(), Index::default());
-    copier.copy(items, &layout).map_err(|error| {
+    room.and_then(|()| copier.copy(items, &layout)).map_err(|error| {
         if fs::metadata(&partial).is_ok_and(|file| file.len() == 0) {
             let _ = fs::remove_file(&partial);
             return error;
@@ -75,6 +76,27 @@ fn claim(target: &Path, partial: &Path) -> io::Result<File> {
         // A file system without locks is no reason to refuse.
         Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
     }
+}
+
+/// A disk that is too small shows before anything is fetched, and writes side by side wait less for each other.
+#[cfg(target_os = "linux")]
+fn reserve(file: &File, bytes: u64) -> io::Result<()> {
+    use rustix::fs::{FallocateFlags, fallocate};
+    match fallocate(file, FallocateFlags::KEEP_SIZE, 0, bytes).map_err(io::Error::from) {
+        Err(error) if error.kind() == io::ErrorKind::StorageFull => {
+            // Gives back what was taken on the way.
+            file.set_len(file.metadata()?.len())?;
+            let wanted = bytes.div_ceil(1 << 20);
+            Err(io::Error::other(format!("its disk has no room for {wanted} MiB")))
+        }
+        // Not every file system can reserve.
+        _ => Ok(()),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn reserve(_: &File, _: u64) -> io::Result<()> {
+    Ok(())
 }
 
 struct Writer(Archive);
