@@ -140,3 +140,17 @@ fn a_page_is_its_commands_and_samples_in_order() {
         [command("a \\\n  b"), command("c |\n  d"), sample, command("cat <<END\ng\nEND")]
     );
 }
+
+#[test]
+#[should_panic(expected = "does not come to these")]
+fn a_step_that_the_test_never_comes_to_fails_it() {
+    let steps = steps_of("```sh\nfirst\nsecond\n```");
+    Page { name: "a page", steps, shell: &Shell::new(), servers: Vec::new() }.skip("first", "");
+}
+
+#[test]
+#[should_panic(expected = "expected `after`, found Some(Sample")]
+fn a_sample_that_the_test_passes_by_fails_it() {
+    let steps = steps_of("```yaml\na: b\n```\n```sh\nafter\n```");
+    Page { name: "a page", steps, shell: &Shell::new(), servers: Vec::new() }.skip("after", "");
+}
