@@ -101,7 +101,7 @@ fn agent_on_control_plane(agent: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
         Diagnostic::note("the agents also run on control-plane nodes").at(&toleration.place, "");
     Some(
         finding.with_help(
-            "if those are cut off from the pods, keep agents off them with a node affinity",
+            "if those are cut off from the pods, keep agents off them with a node affinity; in a Tunnel, that is `agent.excludeControlPlane: true`",
         ),
     )
 }
