@@ -32,3 +32,9 @@ use towline_testkit::Cmd;
 fn towline() -> Cmd {
     Cmd::new(env!("CARGO_BIN_EXE_towline"))
 }
+
+/// The documents of a YAML stream.
+fn objects(stream: &str) -> Vec<serde_json::Value> {
+    let source = towline_diagnostic::Source::new("output", stream);
+    towline_yaml::parse(&source).unwrap().iter().map(towline_yaml::Node::to_json).collect()
+}

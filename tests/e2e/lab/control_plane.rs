@@ -10,7 +10,7 @@ use towline_testkit::{Authority, Cmd, Daemon, Folder, Tool, Usage};
 
 use super::network::{GATEWAY, Host};
 use super::pod::{Objects, Placement, Pod, list, text};
-use super::{kubectl, objects_in, proxy_release, stand_ins};
+use super::{kubectl, proxy_release, stand_ins};
 use crate::towline;
 
 /// The address of the first API server.
@@ -85,9 +85,10 @@ impl ControlPlane {
         }
 
         let manifests = hosted_manifests(&authority, api_servers);
-        let mut objects = objects_in(&plane.towline("inject tunnel.yaml").stdin(manifests).ok());
-        objects.extend(objects_in(&plane.work.read("pki/server-secrets.yaml")));
-        for built in objects_in(&plane.towline("render tunnel.yaml --part server").ok()) {
+        let mut objects =
+            crate::objects(&plane.towline("inject tunnel.yaml").stdin(manifests).ok());
+        objects.extend(crate::objects(&plane.work.read("pki/server-secrets.yaml")));
+        for built in crate::objects(&plane.towline("render tunnel.yaml --part server").ok()) {
             let is_same = |other: &Value| {
                 other["kind"] == built["kind"]
                     && other["metadata"]["name"] == built["metadata"]["name"]
@@ -170,7 +171,7 @@ impl ControlPlane {
         for (_, bytes) in
             files.filter(|(name, _)| name.starts_with(STATIC_PODS) && !name.ends_with('/'))
         {
-            self.run(objects_in(&String::from_utf8(bytes).unwrap()).remove(0), 0, &[]);
+            self.run(crate::objects(&String::from_utf8(bytes).unwrap()).remove(0), 0, &[]);
         }
         self.wait_until_ready();
     }

@@ -13,26 +13,15 @@ mod workers;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use serde_json::Value;
-use towline_diagnostic::Source;
 use towline_konnectivity::Release;
 use towline_konnectivity::release::Program;
 use towline_testkit::{Cmd, Tool};
-use towline_yaml::Node;
 
 fn kubectl(kubeconfig: &Path) -> Cmd {
     Tool::KUBECTL
         .cmd()
         .env("KUBECONFIG", kubeconfig)
         .env("KUBECACHEDIR", kubeconfig.with_extension("cache"))
-}
-
-fn objects_in(text: &str) -> Vec<Value> {
-    towline_yaml::parse(&Source::new("manifests", text))
-        .unwrap()
-        .iter()
-        .map(Node::to_json)
-        .collect()
 }
 
 /// The programs print no version. This is the release that their folder is named after, else the oldest with their flags.

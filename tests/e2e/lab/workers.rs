@@ -9,7 +9,8 @@ use towline_testkit::{Authority, Run, Tool};
 use super::control_plane::ControlPlane;
 use super::network::Host;
 use super::pod::{Objects, Placement, Pod, list, text};
-use super::{kubectl, objects_in, stand_ins};
+use super::{kubectl, stand_ins};
+use crate::objects;
 
 pub(super) struct Worker {
     pub(super) host: Host,
@@ -19,7 +20,7 @@ pub(super) struct Worker {
 
 impl ControlPlane {
     fn create(&self, object: &Value) -> Value {
-        objects_in(&self.kubectl("create -o json -f -").stdin(object.to_string()).ok()).remove(0)
+        objects(&self.kubectl("create -o json -f -").stdin(object.to_string()).ok()).remove(0)
     }
 
     /// The Node `nodeNUMBER`, with a pod of the same name.
@@ -54,7 +55,7 @@ impl ControlPlane {
     /// A pod of the agents' workload, as the API server admits it for this node.
     pub(super) fn agent_pod(&self, worker: &Worker) -> Value {
         let workloads =
-            objects_in(&self.kubectl("get daemonsets,deployments -A -o json").ok()).remove(0);
+            objects(&self.kubectl("get daemonsets,deployments -A -o json").ok()).remove(0);
         let [workload] = list(&workloads["items"]) else {
             panic!("expected one workload: {workloads}")
         };

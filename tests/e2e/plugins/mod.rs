@@ -15,7 +15,6 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde_json::Value;
-use towline_diagnostic::Source;
 use towline_testkit::repository;
 
 fn example(path: &str) -> PathBuf {
@@ -36,8 +35,7 @@ fn examples_in(folder: &str) -> Vec<PathBuf> {
 
 /// Sorted by kind and name.
 fn objects(stream: &str) -> Vec<Value> {
-    let documents = towline_yaml::parse(&Source::new("output", stream)).unwrap();
-    let mut objects: Vec<Value> = documents.iter().map(towline_yaml::Node::to_json).collect();
+    let mut objects = crate::objects(stream);
     objects
         .sort_by_key(|object| [&object["kind"], &object["metadata"]["name"]].map(Value::to_string));
     objects

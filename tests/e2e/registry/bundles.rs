@@ -163,8 +163,11 @@ fn a_tunnel_gives_its_chart_and_both_proxy_images() {
 
     towline(&folder, &format!("bundle {tunnel} -o t.tar --plain-http")).ok();
     assert_eq!(towline(&folder, "images -q t.tar").ok(), images);
-    towline(&folder, &format!("push t.tar oci://{} --plain-http --values-out v.yaml", mirror.host))
-        .ok();
+    let push = format!("push t.tar oci://{} --plain-http --values-out v.yaml", mirror.host);
+    assert_holds(
+        &towline(&folder, &push).run().exits(0).stderr,
+        &["-n kube-system --create-namespace", &format!("`imageRegistry: {}`", mirror.host)],
+    );
     let moved = towline(
         &folder,
         &format!("images -q oci://{}/konnectivity-roma --plain-http -f v.yaml", mirror.host),

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use towline_testkit::{Folder, Tool, repository};
+use towline_testkit::{Daemon, Folder, Tool, repository};
 
+use super::bundles::Bundled;
 use super::cargo::{digest, write_chart};
 use super::{assert_holds, digest_in, serve, towline};
 
@@ -94,4 +95,14 @@ fn a_port_in_use_is_named() {
         &towline(&folder, &format!("serve app --listen {address}")).refused(),
         &[&address, "--listen"],
     );
+}
+
+#[test]
+fn the_values_name_the_host_as_it_was_given_and_warn_if_no_node_can_reach_it() {
+    let bundled = Bundled::new();
+    let serve = towline(&bundled.folder, "serve app.tar --listen localhost:0 --values-out v.yaml");
+    let mut server = Daemon::start(serve);
+    server.wait_for("it listens", |it| it.log().contains("Listening on").then_some(()));
+    assert_holds(&bundled.folder.read("v.yaml"), &["c0: localhost:"]);
+    assert_holds(&server.log(), &["no other machine can pull from"]);
 }

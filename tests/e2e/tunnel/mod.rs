@@ -10,9 +10,9 @@ pub(crate) mod random;
 use std::path::PathBuf;
 
 use serde_json::Value;
-use towline_diagnostic::Source;
 use towline_testkit::{Cmd, Folder, repository};
-use towline_yaml::Node;
+
+use crate::objects;
 
 /// Each file of examples/, and the name of its Tunnel.
 const EXAMPLES: [(&str, &str); 5] = [
@@ -30,10 +30,6 @@ fn example(name: &str) -> PathBuf {
 /// `towline build`, into `dist` in a folder.
 fn build_in(folder: &Folder) -> Cmd {
     crate::towline().dir(folder.path()).arg("build")
-}
-
-fn objects(stream: &str) -> Vec<Value> {
-    towline_yaml::parse(&Source::new("output", stream)).unwrap().iter().map(Node::to_json).collect()
 }
 
 #[track_caller]

@@ -27,6 +27,7 @@ pub struct Recipe<'a> {
     /// Empty for all.
     pub platforms: &'a [Platform],
     pub relocation: Relocation,
+    pub agent_namespace: Option<String>,
     /// Takes the place of asking the registries what tags stand for.
     pub locked: Option<&'a Lock>,
 }
@@ -69,6 +70,7 @@ impl<'a> Recipe<'a> {
             chart: chart.member(),
             images: images.iter().map(Part::member).collect(),
             relocation: self.relocation.clone(),
+            agent_namespace: self.agent_namespace.clone(),
         };
         let made = Layout::in_memory("the bundle's root");
         let (items, root) = assemble(&made, &contents, &chart, &images)?;

@@ -35,6 +35,9 @@ pub struct Contents {
     pub chart: Member,
     pub images: Vec<Member>,
     pub relocation: Relocation,
+    /// If the chart is a Tunnel's: the namespace that it must be installed in.
+    #[serde(default, rename = "agentNamespace", skip_serializing_if = "Option::is_none")]
+    pub agent_namespace: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

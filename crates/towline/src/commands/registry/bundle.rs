@@ -81,6 +81,7 @@ impl Args {
             images: images.collect(),
             platforms,
             relocation,
+            agent_namespace: source.tunnel.as_ref().map(|it| it.agent().namespace.clone()),
             locked: locked.as_ref(),
         };
         let created = recipe.write(&self.output, Bars::default().copier(false))?;
@@ -162,7 +163,8 @@ impl Args {
         let word = input::shell_path(&self.output);
         let summary = format!(
             "Wrote {file}: {} and {images}, {}; the digests are in {}.\n\
-             Next:\n  towline sign {word} --key cosign.key\n  \
+             Next:\n  towline sign {word} --key cosign.key   # from `cosign generate-key-pair`\n\
+             On the other side:\n  towline verify {word} --key cosign.pub\n  \
              towline push {word} oci://PREFIX --values-out mirror-values.yaml",
             contents.chart.reference,
             HumanBytes(*size),

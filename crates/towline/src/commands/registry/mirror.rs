@@ -60,11 +60,19 @@ pub(super) fn install_line(
     let (name, tag) =
         (&contents.chart.repository, contents.chart.tag.as_deref().unwrap_or_default());
     let version = tag.replace('_', "+");
-    match values {
-        Some(values) => format!(
-            "Next:\n  helm install {name} oci://{prefix}/{name} --version {version} -f {}{flags}",
-            input::shell_path(values)
+    // The bundle may be anyone's, and the line gets pasted.
+    let is_name = |text: &&String| text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
+    let (place, server) = match contents.agent_namespace.as_ref().filter(is_name) {
+        Some(namespace) => (
+            format!(" -n {namespace} --create-namespace"),
+            format!("\nFor the server's image, give the Tunnel `imageRegistry: {prefix}`."),
         ),
-        None => "To point the chart at these images, add --values-out FILE.".to_owned(),
+        None => Default::default(),
+    };
+    match values.map(input::shell_path) {
+        Some(values) => format!(
+            "Next:\n  helm install {name} oci://{prefix}/{name} --version {version} -f {values}{place}{flags}{server}"
+        ),
+        None => format!("To point the chart at these images, add --values-out FILE.{server}"),
     }
 }

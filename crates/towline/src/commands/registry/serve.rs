@@ -22,7 +22,7 @@ const MOST_LISTED: usize = 10;
 #[command(after_help = "\
 Examples:
   towline serve dist
-  helm install agent oci://localhost:5000/konnectivity-roma --plain-http")]
+  helm install konnectivity-roma oci://localhost:5000/konnectivity-roma --plain-http -n kube-system")]
 pub(crate) struct Args {
     /// The folder of `build`, an OCI layout, a chart's .tgz or folder, or a bundle
     path: PathBuf,
@@ -40,20 +40,29 @@ impl Args {
         let (stamp, layout) = (stamp(&cargo), cargo.open()?);
         let relocation = Bundle::of(&layout)?.map(|bundle| bundle.contents.relocation);
         let catalog = Catalog::new(layout, &cargo.fallback_name())?;
-        let server = Server::bind(&match self.listen {
+        let listen = match self.listen {
             port if port.parse::<u16>().is_ok() => format!("127.0.0.1:{port}"),
             port if port.starts_with(':') => format!("0.0.0.0{port}"),
             address => address,
-        })?;
-        let address = server.address();
-        let host = match address.ip() {
-            ip if ip.is_unspecified() => format!("localhost:{}", address.port()),
-            _ => address.to_string(),
         };
+        let server = Server::bind(&listen)?;
+        let address = server.address();
+        // A name stays one, since nodes know a registry by it.
+        let named = listen.rsplit_once(':').filter(|_| !address.ip().is_unspecified());
+        let host = format!("{}:{}", named.map_or("localhost", |(name, _)| name), address.port());
         if let Some(path) = &self.values_out {
             let relocation = relocation.ok_or_else(|| mirror::only_for_bundles(&self.path))?;
             let prefix = Prefix { host: host.clone(), path: String::new() };
             files::write_all(&[mirror::values_file(path, &relocation, &prefix)?])?;
+            if address.ip().is_unspecified() || address.ip().is_loopback() {
+                let message = format!(
+                    "{} names {host}, which no other machine can pull from",
+                    path.display()
+                );
+                terminal::report(&Diagnostic::warning(message).with_help(
+                    "give --listen the address that nodes dial, and let their runtimes take plain HTTP from it",
+                ));
+            }
             mirror::unreached(&relocation, &format!("oci://{prefix}"))
                 .iter()
                 .for_each(terminal::report);

@@ -46,7 +46,10 @@ pub(super) fn read_key(name: &str) -> Result<Source> {
     }
     let Some(variable) = name.strip_prefix("env://") else {
         // Without the snippet, which would show a part of the key.
-        let source = Source::decode(name, NativeHost.read(Path::new(name), MAX_KEY_BYTES)?);
+        let bytes = NativeHost.read(Path::new(name), MAX_KEY_BYTES).map_err(|error| {
+            error.with_note("`cosign generate-key-pair` makes cosign.key and cosign.pub")
+        })?;
+        let source = Source::decode(name, bytes);
         return source.map_err(|_| Diagnostic::error(format!("{name} is no key in PEM")));
     };
     let text = std::env::var(variable)
