@@ -184,11 +184,11 @@ const CASES: &[Case] = &[
 
 #[test]
 fn a_registry_or_a_bundle_past_a_limit_is_refused() {
-    assert_section("Registries and bundles", CASES, &["Renders in each"]);
+    assert_section("Registries and bundles", CASES, &[]);
 }
 
 #[test]
-fn a_plugin_past_a_limit_is_not_packaged() {
+fn a_plugin_or_a_site_past_a_limit_is_refused() {
     fn plugin(folder: &Folder, file: &str, bytes: u64) -> String {
         folder.write("p/plugin.yaml", "name: p\nversion: 1.0.0\n");
         sparse(folder, &format!("p/{file}"), bytes);
@@ -201,6 +201,14 @@ fn a_plugin_past_a_limit_is_not_packaged() {
             row,
             input: |folder| plugin(folder, &("d/".repeat(33) + "f"), 0),
             said: "32 folders",
+        },
+        Case {
+            row: "A file of the page",
+            input: |folder| {
+                sparse(folder, "site/index.html", 65 << 20);
+                "preview --site site".into()
+            },
+            said: "64 MiB",
         },
     ];
     // Those need their hosts: see plugins/limits.rs, and the tests of the page.
