@@ -183,7 +183,7 @@ impl Engine {
     /// Refuses a value that has a cycle, or is too deep or too large to walk by recursion.
     pub fn measure(&mut self, value: &Value) -> Result<()> {
         self.mark_stack();
-        self.budget.measure(value)
+        self.budget.measure(value, BYTES_PER_STEP)
     }
 
     /// Accounts for a function's work on this many bytes, and refuses a string that long.

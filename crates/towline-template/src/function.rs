@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::limits::BYTES_PER_STEP;
 use crate::{Element, Engine, Error, Map, MapType, Object, Result, Str, Value};
 
 /// What a function does, once its arguments have the types that it declares.
@@ -13,17 +14,24 @@ pub struct Function {
     pub params: &'static [Param],
     pub is_variadic: bool,
     pub(crate) body: Body,
+    /// How much of a text that it is given it gets through in the time of one step.
+    pub(crate) bytes_per_step: usize,
 }
 
 impl Function {
     /// For a method, `params` leaves out the receiver, which `body` gets as argument 0.
     pub const fn new(name: &'static str, params: &'static [Param], body: Body) -> Self {
-        Self { name, params, is_variadic: false, body }
+        Self { name, params, is_variadic: false, body, bytes_per_step: 2 * BYTES_PER_STEP }
     }
 
     /// The last of `params` may be given any number of times, or not at all.
     pub(crate) const fn variadic(name: &'static str, params: &'static [Param], body: Body) -> Self {
-        Self { name, params, is_variadic: true, body }
+        Self { is_variadic: true, ..Self::new(name, params, body) }
+    }
+
+    /// For a function that looks at each character, where others copy or search many at once.
+    pub const fn by_character(self) -> Self {
+        Self { bytes_per_step: 4, ..self }
     }
 
     pub(crate) fn param(&self, position: usize) -> Param {

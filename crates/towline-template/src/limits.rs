@@ -158,10 +158,10 @@ impl Budget {
     }
 
     /// See [`crate::Engine::measure`].
-    pub(crate) fn measure(&mut self, value: &Value) -> Result<()> {
+    pub(crate) fn measure(&mut self, value: &Value, bytes_per_step: usize) -> Result<()> {
         let extent = self.extent(value)?;
         self.check_string(extent.text)?;
-        self.spend(4 * extent.items + extent.text / BYTES_PER_STEP)
+        self.spend(4 * extent.items + extent.text / bytes_per_step)
     }
 
     /// As [`Self::measure`], for a copy, which shares the strings however long they are.

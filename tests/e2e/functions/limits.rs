@@ -156,3 +156,20 @@ fn growth_and_endless_loops_meet_their_limits() {
         assert_refused(source, limits, words);
     }
 }
+
+/// A count of steps, where a time would depend on the machine.
+#[test]
+fn work_on_each_character_of_a_text_counts_for_more_than_copying_it() {
+    let limits = Limits { steps: 200_000, ..Limits::default() };
+    let in_a_loop = |call: &str| {
+        format!(
+            "{{{{ $t := repeat 20000 `<` }}}}{{{{ range 100 }}}}{{{{ $_ := {call} }}}}{{{{ end }}}}"
+        )
+    };
+    render(&in_a_loop("print $t"), limits).unwrap();
+    let calls = "js $t, html $t, urlquery $t, quote $t, quote (list $t), toJson (dict `a` $t), b32enc $t, \
+        regexQuoteMeta $t, upper $t, trimAll $t `abc`, contains $t `a`, replace $t `` `a`, splitList `` $t";
+    for call in calls.split(", ") {
+        assert_refused(&in_a_loop(call), limits, "steps");
+    }
+}

@@ -8,10 +8,12 @@ use super::{map_or_error, to_parse};
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("toToml", &[Param::Tree], |_, args| {
         Ok(document(not_nil(args.value(0))?).unwrap_or_else(str::to_owned).into())
-    }),
+    })
+    .by_character(),
     Function::new("mustToToml", &[Param::Tree], |_, args| {
         Ok(document(not_nil(args.value(0))?).map_err(Error::new)?.into())
-    }),
+    })
+    .by_character(),
     Function::new("fromToml", &[Param::String], |engine, args| {
         let text = to_parse(engine, args)?.lossy();
         let read = DeTable::parse(&text).map(|table| from_table(table.get_ref()));

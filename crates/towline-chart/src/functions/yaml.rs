@@ -41,6 +41,8 @@ pub(crate) fn document(engine: &mut Engine, value: &Value, dialect: Dialect) -> 
     let outcome = write(&mut writer, value, dialect);
     let text = writer.finish();
     engine.reserve(text.len())?;
+    // Each character has a say in how its text is quoted.
+    engine.spend(text.len() / 4)?;
     outcome.map(|()| text).map_err(|cause| Error::new(format!("cannot write YAML: {}", cause.0)))
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use serde_json::{Number, Value};
-use towline_template::go::regex::Regex;
+use towline_template::go::regex::{Regex, cost_to_search};
 
 use super::format::Format;
 use super::json::{self, Types};
@@ -124,17 +124,14 @@ impl Rule {
             Self::Required { keys, .. } => keys.len(),
             Self::Bound(..) | Self::MultipleOf(_) => 16,
             Self::Count(..) => value.as_str().map_or(1, |text| text.len() / 64),
-            Self::Pattern((_, regex)) => value.as_str().map_or(1, |text| search_cost(regex, text)),
+            Self::Pattern((_, regex)) => {
+                value.as_str().map_or(1, |text| cost_to_search(regex, text.len()))
+            }
             Self::Format(("regex", _)) => size(value).saturating_mul(STEPS_TO_COMPILE_A_BYTE),
             Self::IsSchema(_) => size(value).saturating_mul(64),
             Self::Among(..) | Self::Format(_) | Self::UniqueItems => size(value),
         }
     }
-}
-
-/// At worst, each byte visits each state.
-pub(super) fn search_cost(regex: &Regex, text: &str) -> usize {
-    (1 + text.len()).saturating_mul(1 + regex.memory_usage() / 2048)
 }
 
 fn size(value: &Value) -> usize {

@@ -91,7 +91,7 @@ impl Engine {
             None => self.write(b"<no value>"),
             Some(Value::String(text)) => self.write(text),
             Some(value) => {
-                self.budget.measure(value)?;
+                self.measure(value)?;
                 fmt::write_pointee(&mut self.output, value);
                 self.budget.check_string(self.output.len())
             }

@@ -214,9 +214,9 @@ impl Engine {
             (value, _) => return Err(self.wrong_type(&value, function, param, operand, scope)),
         };
         let spent = match &value {
-            Value::String(text) => self.budget.spend(1 + text.len() / (2 * BYTES_PER_STEP)),
+            Value::String(text) => self.budget.spend(1 + text.len() / function.bytes_per_step),
             Value::List(_) | Value::Map(_) | Value::Bytes(_) if param == Param::Tree => {
-                self.budget.measure(&value)
+                self.budget.measure(&value, function.bytes_per_step)
             }
             // A function for lists makes an item of each byte.
             Value::Bytes(bytes) => self.budget.spend(bytes.len() / 4),

@@ -16,10 +16,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::variadic("printf", &[String, Tree], |e, a| {
         Ok(fmt::printf(a.string(0), a.rest(1), e.limits().string_bytes).into())
     }),
-    Function::variadic("html", &[Tree], |e, a| Ok(html(&text_to_escape(e, a)?).into())),
-    Function::variadic("js", &[Tree], |e, a| Ok(js(&text_to_escape(e, a)?).into())),
+    Function::variadic("html", &[Tree], |e, a| escape(e, a, html)),
+    Function::variadic("js", &[Tree], |e, a| escape(e, a, js)),
     Function::variadic("urlquery", &[Tree], |e, a| {
-        Ok(url::escape(&text_to_escape(e, a)?, url::Part::Query).into())
+        escape(e, a, |text| url::escape(text, url::Part::Query))
     }),
 ];
 
@@ -87,9 +87,11 @@ fn println(engine: &mut Engine, args: Args) -> Result<Value> {
     Ok(line.into())
 }
 
-fn text_to_escape(engine: &Engine, args: Args) -> Result<Vec<u8>> {
+fn escape(engine: &mut Engine, args: Args, escaped: fn(&[u8]) -> Vec<u8>) -> Result<Value> {
     let shown = |value: &Value| if value.is_nil() { "<no value>".into() } else { value.clone() };
-    print(engine, &args.rest(0).iter().map(shown).collect::<Vec<_>>())
+    let text = print(engine, &args.rest(0).iter().map(shown).collect::<Vec<_>>())?;
+    engine.budget.spend(2 * text.len())?;
+    Ok(escaped(&text).into())
 }
 
 fn html(text: &[u8]) -> Vec<u8> {

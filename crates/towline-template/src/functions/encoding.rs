@@ -12,15 +12,17 @@ use crate::{Args, Engine, Error, Function, Result, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("b64enc", &[String], |_, a| Ok(BASE64_STANDARD.encode(a.string(0)).into())),
-    Function::new("b64dec", &[String], |_, a| or_message(BASE64.decode(a.string(0)))),
-    Function::new("b32enc", &[String], |_, a| Ok(BASE32.encode(a.string(0)).into())),
-    Function::new("b32dec", &[String], |_, a| or_message(BASE32.decode(a.string(0)))),
-    Function::new("toJson", &[Tree], |_, a| or_else(to_json(a, Style::Compact), "".into())),
-    Function::new("mustToJson", &[Tree], |_, a| to_json(a, Style::Compact)),
-    Function::new("toPrettyJson", &[Tree], |_, a| or_else(to_json(a, Style::Pretty), "".into())),
-    Function::new("mustToPrettyJson", &[Tree], |_, a| to_json(a, Style::Pretty)),
-    Function::new("toRawJson", &[Tree], |_, a| to_json(a, Style::Raw)),
-    Function::new("mustToRawJson", &[Tree], |_, a| to_json(a, Style::Raw)),
+    Function::new("b64dec", &[String], |_, a| or_message(BASE64.decode(a.string(0))))
+        .by_character(),
+    Function::new("b32enc", &[String], |_, a| Ok(BASE32.encode(a.string(0)).into())).by_character(),
+    Function::new("b32dec", &[String], |_, a| or_message(BASE32.decode(a.string(0))))
+        .by_character(),
+    Function::new("toJson", &[Tree], |_, a| lenient_json(a, Style::Compact)).by_character(),
+    Function::new("mustToJson", &[Tree], |_, a| to_json(a, Style::Compact)).by_character(),
+    Function::new("toPrettyJson", &[Tree], |_, a| lenient_json(a, Style::Pretty)).by_character(),
+    Function::new("mustToPrettyJson", &[Tree], |_, a| to_json(a, Style::Pretty)).by_character(),
+    Function::new("toRawJson", &[Tree], |_, a| to_json(a, Style::Raw)).by_character(),
+    Function::new("mustToRawJson", &[Tree], |_, a| to_json(a, Style::Raw)).by_character(),
     Function::new("fromJson", &[String], |_, a| or_else(json::decode(a.string(0)), Value::Nil)),
     Function::new("mustFromJson", &[String], |_, a| json::decode(a.string(0))),
     Function::new("sha1sum", &[String], digest::<Sha1>),
@@ -38,6 +40,10 @@ fn or_message(decoded: Result<Vec<u8>>) -> Result<Value> {
 
 fn or_else(result: Result<Value>, instead: Value) -> Result<Value> {
     result.or_else(|error: Error| if error.is_limit() { Err(error) } else { Ok(instead) })
+}
+
+fn lenient_json(args: Args, style: Style) -> Result<Value> {
+    or_else(to_json(args, style), "".into())
 }
 
 fn to_json(args: Args, style: Style) -> Result<Value> {

@@ -27,12 +27,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("mustRegexReplaceAllLiteral", &[String; 3], |e, a| replace(e, a, literal)),
     Function::new("regexSplit", &[String, String, Int], split),
     Function::new("mustRegexSplit", &[String, String, Int], split),
-    Function::new("regexQuoteMeta", &[String], |_, a| {
-        let backslash = |byte: u8| br"\.+*?()|[]{}^$".contains(&byte).then_some(b'\\');
-        let quoted =
-            a.string(0).iter().flat_map(|byte| backslash(*byte).into_iter().chain([*byte]));
-        Ok(quoted.collect::<Vec<u8>>().into())
-    }),
+    Function::new("regexQuoteMeta", &[String], quote_meta).by_character(),
 ];
 
 /// What compiled patterns may take, before all are forgotten.
@@ -65,8 +60,7 @@ fn regex(engine: &mut Engine, args: Args) -> Result<Rc<Regex>> {
             regex
         }
     };
-    // At worst, each byte visits each state.
-    engine.budget.spend(args.string(1).len().saturating_mul(1 + regex.memory_usage() / 2048))?;
+    engine.budget.spend(syntax::cost_to_search(&regex, args.string(1).len()))?;
     Ok(regex)
 }
 
@@ -95,6 +89,12 @@ fn each_match(
         }
     }
     Ok(())
+}
+
+fn quote_meta(_: &mut Engine, args: Args) -> Result<Value> {
+    let backslash = |byte: u8| br"\.+*?()|[]{}^$".contains(&byte).then_some(b'\\');
+    let quoted = args.string(0).iter().flat_map(|byte| backslash(*byte).into_iter().chain([*byte]));
+    Ok(quoted.collect::<Vec<u8>>().into())
 }
 
 fn is_match(engine: &mut Engine, args: Args) -> Result<Value> {

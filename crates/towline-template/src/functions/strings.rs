@@ -24,9 +24,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     Function::new("trunc", &[Int, String], trunc),
     Function::new("substr", &[Int, Int, String], substr),
-    Function::new("contains", &[String, String], |_, a| {
-        Ok(memmem::find(a.string(1), a.string(0)).is_some().into())
-    }),
+    Function::new("contains", &[String, String], contains),
     Function::new("hasPrefix", &[String, String], |_, a| {
         Ok(a.string(1).starts_with(a.string(0)).into())
     }),
@@ -40,9 +38,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("plural", &[String, String, Int], |_, a| {
         Ok(a.value(usize::from(a.int(2) != 1)).clone())
     }),
-    Function::variadic("quote", &[Tree], |e, a| {
-        present(e, a, |out, value| strconv::write_quoted(out, &to_string(value), b'"', false))
-    }),
+    Function::variadic("quote", &[Tree], quote).by_character(),
     Function::variadic("squote", &[Tree], |e, a| {
         present(e, a, |out, value| out.extend([b"'", &*fmt::to_string(value), b"'"].concat()))
     }),
@@ -81,7 +77,7 @@ pub(super) fn bounds(start: i64, end: i64, length: usize) -> Result<Range<usize>
 
 fn trim_all(engine: &mut Engine, args: Args) -> Result<Value> {
     let (unwanted, text) = (args.string(0), args.string(1));
-    engine.budget.spend(unwanted.len().saturating_mul(text.len()) / 256)?;
+    engine.budget.spend(unwanted.len().saturating_mul(text.len()) / 32)?;
     Ok(part(text, utf8::trim(text, |rune| utf8::chars(unwanted).any(|other| other == rune))))
 }
 
@@ -104,8 +100,19 @@ fn repeat(engine: &mut Engine, args: Args) -> Result<Value> {
     Ok(if text.is_empty() { "".into() } else { text.repeat(times).into() })
 }
 
+/// A search first studies what it looks for.
+fn cost_to_look_for(needle: &[u8]) -> usize {
+    needle.len() / 8
+}
+
+fn contains(engine: &mut Engine, args: Args) -> Result<Value> {
+    engine.budget.spend(cost_to_look_for(args.string(0)))?;
+    Ok(memmem::find(args.string(1), args.string(0)).is_some().into())
+}
+
 fn replace(engine: &mut Engine, args: Args) -> Result<Value> {
     let (old, new, text) = (args.string(0), args.string(1), args.string(2));
+    engine.budget.spend(cost_to_look_for(old))?;
     let (mut out, mut copied) = (Vec::new(), 0);
     let mut replace_at = |at: usize| {
         out.extend_from_slice(&text[copied..at]);
@@ -170,6 +177,10 @@ fn present(engine: &Engine, args: Args, write: fn(&mut Vec<u8>, &Value)) -> Resu
     Ok(spaced(engine, args.rest(0).iter().filter(|value| !value.is_nil()), write)?.into())
 }
 
+fn quote(engine: &mut Engine, args: Args) -> Result<Value> {
+    present(engine, args, |out, value| strconv::write_quoted(out, &to_string(value), b'"', false))
+}
+
 fn join(engine: &mut Engine, args: Args) -> Result<Value> {
     let (separator, items) = (args.string(0).as_bytes(), to_strings(args.value(1)));
     engine.reserve(separator.len().saturating_mul(items.len()))?;
@@ -178,7 +189,7 @@ fn join(engine: &mut Engine, args: Args) -> Result<Value> {
 }
 
 /// As `strings.SplitN`: into at most `most` parts, unless that is negative.
-fn split(engine: &Engine, text: &Str, separator: &[u8], most: i64) -> Result<Vec<Str>> {
+fn split(engine: &mut Engine, text: &Str, separator: &[u8], most: i64) -> Result<Vec<Str>> {
     if most == 0 || text.is_empty() && separator.is_empty() {
         return Ok(Vec::new());
     }
@@ -193,6 +204,7 @@ fn split(engine: &Engine, text: &Str, separator: &[u8], most: i64) -> Result<Vec
         start = cut + separator.len();
     }
     parts.push(text.slice(start..text.len()));
+    engine.budget.spend(cost_to_look_for(separator) + 4 * parts.len())?;
     Ok(parts)
 }
 

@@ -5,7 +5,7 @@ use crate::go::url::{self, Url};
 use crate::{Args, Engine, Error, Function, Map, Result, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("urlParse", &[String], parse),
+    Function::new("urlParse", &[String], parse).by_character(),
     Function::new("urlJoin", &[Param::Map], join),
     // As in Helm without `--enable-dns`.
     Function::new("getHostByName", &[String], |_, _| Ok("".into())),

@@ -20,6 +20,11 @@ pub fn cost_to_compile(bytes: usize) -> usize {
     bytes.saturating_mul(32 + bytes / 1024)
 }
 
+/// In steps, for a text of this many bytes. At worst, each visits each state.
+pub fn cost_to_search(regex: &Regex, bytes: usize) -> usize {
+    (1 + bytes).saturating_mul(1 + regex.memory_usage() / 2048)
+}
+
 pub fn compile(pattern: &str) -> crate::Result<Regex> {
     let invalid = |cause: &str| Error::new(format!("error parsing regexp {pattern:?}: {cause}"));
     let translated = translate(pattern).map_err(invalid)?;

@@ -38,7 +38,7 @@ pub(crate) fn parse_integer(text: &[u8], base: u32) -> Option<i128> {
     }
     let magnitude = digits.iter().filter(|byte| **byte != b'_').try_fold(0_i128, |sum, byte| {
         let digit = char::from(*byte).to_digit(radix)?;
-        Some(sum.saturating_mul(radix.into()).saturating_add(digit.into()))
+        Some(if sum > u64::MAX.into() { sum } else { sum * i128::from(radix) + i128::from(digit) })
     })?;
     Some(if is_negative { -magnitude } else { magnitude })
 }

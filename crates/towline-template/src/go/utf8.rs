@@ -66,5 +66,7 @@ pub(crate) fn is_printable(rune: char) -> bool {
         return rune == ' ' || rune.is_ascii_graphic();
     }
     // Rust escapes the same categories, and marks only at the start of a string.
-    String::from_iter(['a', rune]).escape_debug().count() == 2
+    let mut pair = [b'a'; 5];
+    let length = 1 + rune.encode_utf8(&mut pair[1..]).len();
+    str::from_utf8(&pair[..length]).is_ok_and(|pair| pair.escape_debug().count() == 2)
 }

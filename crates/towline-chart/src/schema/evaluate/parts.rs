@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value};
 use towline_diagnostic::nearest;
+use towline_template::go::regex::cost_to_search;
 
 use super::{Evaluator, Result, Verdict};
 use crate::schema::Step;
-use crate::schema::rule::search_cost;
 use crate::schema::subschema::{Id, Subschema};
 
 impl Verdict {
@@ -36,7 +36,7 @@ impl Evaluator<'_> {
             self.spend(1 + key.len() / 16)?;
             let mut ids = Vec::from_iter(schema.properties.get(key).copied());
             for ((_, regex), id) in &schema.pattern_properties {
-                self.spend(search_cost(regex, key))?;
+                self.spend(cost_to_search(regex, key.len()))?;
                 ids.extend(regex.is_match(key).then_some(id));
             }
             let is_named = !ids.is_empty();

@@ -45,7 +45,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         };
         Ok(duration::format(seconds.wrapping_mul(SECOND)).into())
     }),
-    Function::new("durationRound", &[Any], round_duration),
+    Function::new("durationRound", &[Any], round_duration).by_character(),
 ];
 
 /// Each byte of a layout is tried against every spelling.
