@@ -2,15 +2,17 @@
 
 use serde_json::{Map, Value};
 
-use super::values::{count, flag, keys, list, map, number, text, text_that, types};
+use super::values::{
+    count, distinct, filled_list, flag, keys, list, map, number, text, text_that, types,
+};
 use super::{Reader, Result, invalid, own_address};
+use crate::schema::address;
 use crate::schema::format::{self, is_uri, is_uri_reference};
 use crate::schema::rule::Relation::{self, Above, AtLeast, AtMost, Below};
 use crate::schema::rule::Rule;
 use crate::schema::rule::Unit::{Characters, Items, Keys};
 use crate::schema::subschema::Draft::{self, V4, V6, V7, V2019, V2020};
 use crate::schema::subschema::{Id, Subschema};
-use crate::schema::{address, json};
 
 /// One keyword of a subschema.
 #[derive(Clone, Copy)]
@@ -54,13 +56,8 @@ impl<'a> Reader<'a> {
         Ok(Some(match (name, draft) {
             ("type", _) => Rule::Type(types(value)?),
             ("const", V6 | V7 | V2019 | V2020) => Rule::among(std::slice::from_ref(value)),
-            ("enum", _) => match list(value)? {
-                [] if draft < V2019 => return invalid(value, "must not be empty"),
-                values => match json::first_repeat(values).filter(|_| draft < V2019) {
-                    Some(repeat) => return invalid(repeat, "is listed twice"),
-                    None => Rule::among(values),
-                },
-            },
+            ("enum", V2019 | V2020) => Rule::among(list(value)?),
+            ("enum", _) => Rule::among(distinct(filled_list(value)?)?),
             ("format", _) => {
                 return Ok(format::named(text(value)?).filter(|_| draft < V2019).map(Rule::Format));
             }

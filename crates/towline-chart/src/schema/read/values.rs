@@ -13,10 +13,7 @@ const MAX_PATTERN_BYTES: usize = 32 << 20;
 
 impl<'a> Reader<'a> {
     pub(super) fn each_of(&mut self, value: &'a Value, resource: Id) -> Result<'a, Vec<Id>> {
-        match list(value)? {
-            [] => invalid(value, "must not be empty"),
-            items => items.iter().map(|item| self.subschema(item, resource)).collect(),
-        }
+        filled_list(value)?.iter().map(|item| self.subschema(item, resource)).collect()
     }
 
     pub(super) fn by_key(
@@ -82,11 +79,18 @@ pub(super) fn list(value: &Value) -> Result<'_, &[Value]> {
     expect(value, value.as_array().map(Vec::as_slice), "an array")
 }
 
+pub(super) fn filled_list(value: &Value) -> Result<'_, &[Value]> {
+    match list(value)? {
+        [] => invalid(value, "must not be empty"),
+        items => Ok(items),
+    }
+}
+
 pub(super) fn map(value: &Value) -> Result<'_, &Map<String, Value>> {
     expect(value, value.as_object(), "an object")
 }
 
-fn distinct(items: &[Value]) -> Result<'_, &[Value]> {
+pub(super) fn distinct(items: &[Value]) -> Result<'_, &[Value]> {
     let repeat = if items.len() > 1 { json::first_repeat(items) } else { None };
     repeat.map_or(Ok(items), |repeat| invalid(repeat, "is listed twice"))
 }
