@@ -15,7 +15,7 @@ use crate::plan::Plan;
 use crate::{Descriptor, Digest, Item, io_error, lock};
 
 const TEMPORARY_PREFIX: &str = ".towline-";
-/// There for as long as a writer is at work, so the next one knows if it was killed.
+/// Lists the blobs that a writer has added, for as long as it is at work, so the next one knows what a kill left.
 const BUSY_FILE: &str = ".towline-writing";
 
 struct Folder {
@@ -49,6 +49,20 @@ impl Folder {
             return Err(io_error("read", &path, &io::Error::other(limit)));
         }
         Index::parse(&blob::collect(chunks)?, &self.path.display().to_string()).map(Some)
+    }
+
+    fn note_as_added(&self, digest: Digest) -> Result<()> {
+        lock(&self.uncommitted).push(digest);
+        let path = self.path.join(BUSY_FILE);
+        let list = File::options().append(true).create(true).open(&path);
+        list.and_then(|mut list| list.write_all(format!("{}\n", digest.hex()).as_bytes()))
+            .map_err(|error| io_error("write", &path, &error))
+    }
+
+    fn noted_as_added(&self) -> Result<Vec<Digest>> {
+        let Some((_, chunks)) = read(&self.path.join(BUSY_FILE))? else { return Ok(Vec::new()) };
+        let list = blob::collect(chunks)?;
+        Ok(String::from_utf8_lossy(&list).lines().filter_map(Digest::from_hex).collect())
     }
 
     fn write(&self, path: &Path, chunks: Chunks) -> Result<NamedTempFile> {
@@ -96,7 +110,7 @@ impl Blobs for Folder {
         let path = self.blob_path(descriptor.digest);
         let file = self.write(&path, chunks)?;
         if !path.exists() {
-            lock(&self.uncommitted).push(descriptor.digest);
+            self.note_as_added(descriptor.digest)?;
         }
         rename(file, &path)
     }
@@ -116,8 +130,8 @@ pub struct FolderWriter {
     _lock: File,
     /// The folders that did not exist, deepest first.
     created: Vec<PathBuf>,
-    /// A writer that was killed may have left blobs that nothing links to.
-    has_strays: bool,
+    /// What writers that were killed had added.
+    strays: Vec<Digest>,
 }
 
 impl FolderWriter {
@@ -138,9 +152,8 @@ impl FolderWriter {
         })?;
         let layout =
             Layout::new(path.display().to_string(), folder.clone(), index.unwrap_or_default());
-        let has_strays = path.join(BUSY_FILE).exists();
-        File::create(path.join(BUSY_FILE)).map_err(|error| io_error("write", path, &error))?;
-        Ok(Self { layout, folder, _lock: marker, created, has_strays })
+        let strays = folder.noted_as_added()?;
+        Ok(Self { layout, folder, _lock: marker, created, strays })
     }
 
     pub fn layout(&self) -> &Layout {
@@ -160,19 +173,17 @@ impl FolderWriter {
         self.created.clear();
         // What cannot be told apart from content in use stays; it harms no reader.
         *lock(&self.folder.uncommitted) = self.orphans(&index).unwrap_or_default();
-        self.has_strays = false;
+        self.strays.clear();
         Ok(())
     }
 
     fn orphans(&self, index: &Index) -> Result<Vec<Digest>> {
-        if index.replaced.is_empty() && !self.has_strays {
+        if index.replaced.is_empty() && self.strays.is_empty() {
             return Ok(Vec::new());
         }
         let in_use = self.below(index.entries().map(|(_, entry)| entry))?;
-        let suspects = match self.has_strays {
-            true => self.folder.list()?.into_iter().collect(),
-            false => self.below(index.replaced.iter())?,
-        };
+        let mut suspects = self.below(index.replaced.iter())?;
+        suspects.extend(&self.strays);
         Ok(suspects.difference(&in_use).copied().collect())
     }
 
@@ -196,7 +207,7 @@ impl Drop for FolderWriter {
         for digest in lock(&self.folder.uncommitted).drain(..) {
             let _ = fs::remove_file(self.folder.blob_path(digest));
         }
-        if !self.has_strays {
+        if self.strays.is_empty() {
             let _ = fs::remove_file(self.folder.path.join(BUSY_FILE));
         }
         if self.created.contains(&self.folder.path) && !self.folder.path.join(INDEX_FILE).exists() {
@@ -254,7 +265,7 @@ mod tests {
     }
 
     #[test]
-    fn the_blobs_of_a_writer_that_was_killed_go_with_the_next_commit() {
+    fn the_blobs_of_a_writer_that_was_killed_go_with_the_next_commit_and_no_others() {
         let [clean, killed] = [(); 2].map(|()| tempfile::tempdir().unwrap());
         let writer = write(killed.path(), &[("b", "never named")]);
         writer._lock.unlock().unwrap();
@@ -262,8 +273,11 @@ mod tests {
         drop(write(killed.path(), &[]));
 
         for folder in [&clean, &killed] {
+            let foreign = Folder::new(folder.path()).blob_path(Digest::of(b"foreign"));
+            fs::create_dir_all(foreign.parent().unwrap()).unwrap();
+            fs::write(&foreign, "foreign").unwrap();
             write(folder.path(), &[("a", "1")]).commit().unwrap();
-            assert!(!folder.path().join(BUSY_FILE).exists());
+            assert!(foreign.exists() && !folder.path().join(BUSY_FILE).exists());
         }
         assert_eq!(state(clean.path()), state(killed.path()));
     }
