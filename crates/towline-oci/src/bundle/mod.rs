@@ -56,6 +56,19 @@ impl Contents {
     pub fn members(&self) -> impl Iterator<Item = &Member> {
         self.images.iter().chain([&self.chart])
     }
+
+    /// The bundle may be anyone's, and its names go into URLs and into commands that get pasted.
+    fn misformed_name(&self) -> Option<&str> {
+        let is_sound = |member: &Member| {
+            member.reference == printable(&member.reference)
+                && is_repository(&member.repository)
+                && member.tag.as_deref().is_none_or(is_tag)
+        };
+        let is_word = |text: &str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
+        let member = self.members().find(|member| !is_sound(member));
+        let namespace = self.agent_namespace.as_deref().filter(|namespace| !is_word(namespace));
+        member.map(|member| member.reference.as_str()).or(namespace)
+    }
 }
 
 /// A layout whose index has been found to agree with its root.
@@ -110,21 +123,14 @@ impl<'a> Bundle<'a> {
         };
         let mut expected: BTreeSet<_> =
             root.entries().iter().map(|entry| key(Name::of(entry), entry)).collect();
-        for member in self.contents.members() {
+        let is_listed = |member: &Member| {
             let name = member.tag.as_ref().map(|tag| Name::new(&member.repository, tag));
-            let is_listed = expected
-                .iter()
-                .any(|(other, digest, ..)| (other, digest) == (&name, &member.digest));
-            if !is_listed
-                || member.reference != printable(&member.reference)
-                || !is_repository(&member.repository)
-                || !member.tag.as_deref().is_none_or(is_tag)
-            {
-                return Err(altered(
-                    self.layout,
-                    &format!("its contents misname {}", printable(&member.reference)),
-                ));
-            }
+            expected.iter().any(|(other, digest, ..)| (other, digest) == (&name, &member.digest))
+        };
+        let unlisted = self.contents.members().find(|member| !is_listed(member));
+        let misnamed = self.contents.misformed_name().or(unlisted.map(|it| it.reference.as_str()));
+        if let Some(name) = misnamed {
+            return Err(altered(self.layout, &format!("its contents misname {}", printable(name))));
         }
         let root_name = Name::new("", ROOT_TAG);
         expected.insert(key(Some(root_name.clone()), &root_name.entry(self.root.clone())));
@@ -211,4 +217,32 @@ fn label(name: Option<Name>, digest: Digest) -> String {
 fn altered(layout: &Layout, change: &str) -> Diagnostic {
     Diagnostic::error(format!("{} is not as it was made: {change}", layout.content().describe()))
         .with_help("do not use it; get the bundle again from whoever made it")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn names_that_a_shell_or_a_url_would_act_on_are_found() {
+        let chart = json!({"reference": "app:1", "repository": "app", "tag": "1", "digest": Digest::of(b"")});
+        let sound = json!({"chart": chart, "images": [], "relocation": Relocation::default(), "agentNamespace": "kube-system"});
+        let misformed = |contents| {
+            let contents: Contents = serde_json::from_value(contents).unwrap();
+            contents.misformed_name().map(String::from)
+        };
+        assert_eq!(misformed(sound.clone()), None);
+        for (field, text, named) in [
+            ("/agentNamespace", "a; reboot", "a; reboot"),
+            ("/chart/repository", "../app", "app:1"),
+            ("/chart/tag", "$(id)", "app:1"),
+            ("/chart/reference", "app\u{1b}[2J", "app\u{1b}[2J"),
+        ] {
+            let mut contents = sound.clone();
+            *contents.pointer_mut(field).unwrap() = text.into();
+            assert_eq!(misformed(contents).as_deref(), Some(named));
+        }
+    }
 }

@@ -60,9 +60,7 @@ pub(super) fn install_line(
     let (name, tag) =
         (&contents.chart.repository, contents.chart.tag.as_deref().unwrap_or_default());
     let version = tag.replace('_', "+");
-    // The bundle may be anyone's, and the line gets pasted.
-    let is_name = |text: &&String| text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
-    let (place, server) = match contents.agent_namespace.as_ref().filter(is_name) {
+    let (place, server) = match &contents.agent_namespace {
         Some(namespace) => (
             format!(" -n {namespace} --create-namespace"),
             format!("\nFor the server's image, give the Tunnel `imageRegistry: {prefix}`."),
