@@ -13,6 +13,7 @@ use towline_diagnostic::{Diagnostic, Result};
 use crate::{Descriptor, Digest, io_error};
 
 const CHUNK_BYTES: u64 = 256 << 10;
+const WRITE_BYTES: u64 = 64 << 10;
 
 /// A blob, piece by piece. The first error is its last item.
 pub(crate) type Chunks = Box<dyn Iterator<Item = Result<Bytes>> + Send>;
@@ -109,6 +110,29 @@ fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
     return std::os::windows::fs::FileExt::seek_read(file, buffer, offset);
 }
 
+/// Gathers the pieces into writes that end on round offsets. TLS gives small ones, which cost the kernel thrice as much.
+pub(crate) fn write_aligned(
+    chunks: Chunks,
+    mut offset: u64,
+    mut write: impl FnMut(&[u8], u64) -> Result<()>,
+) -> Result<()> {
+    let mut gathered = Vec::new();
+    for chunk in chunks {
+        let mut chunk = chunk?;
+        while !chunk.is_empty() {
+            let room = (WRITE_BYTES - offset % WRITE_BYTES) as usize - gathered.len();
+            let piece = chunk.split_to(room.min(chunk.len()));
+            gathered.extend_from_slice(&piece);
+            if piece.len() == room {
+                write(&gathered, offset)?;
+                offset += gathered.len() as u64;
+                gathered.clear();
+            }
+        }
+    }
+    write(&gathered, offset)
+}
+
 pub(crate) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::FileExt::write_all_at(file, bytes, offset);
@@ -126,6 +150,22 @@ mod tests {
     fn read(pieces: &'static [&'static str]) -> Vec<Result<Bytes>> {
         let chunks = Box::new(pieces.iter().map(|piece| Ok(Bytes::from(*piece))));
         verified(chunks, &Descriptor::of("", b"abcd"), "test".into()).collect()
+    }
+
+    #[test]
+    fn writes_end_on_round_offsets_however_the_pieces_come() {
+        let content: Bytes = (0..=250).cycle().take(150_000).collect();
+        for size in [1000, 70_000, 150_000] {
+            let pieces = Vec::from_iter(content.chunks(size).map(|it| Ok(content.slice_ref(it))));
+            let (mut written, mut starts) = (Vec::new(), Vec::new());
+            let write = |bytes: &[u8], offset| {
+                written.extend_from_slice(bytes);
+                starts.push(offset);
+                Ok(())
+            };
+            write_aligned(Box::new(pieces.into_iter()), 1536, write).unwrap();
+            assert!(written == content && starts == [1536, WRITE_BYTES, 2 * WRITE_BYTES]);
+        }
     }
 
     #[test]

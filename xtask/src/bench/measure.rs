@@ -14,6 +14,13 @@ pub(crate) struct Cost {
     pub(crate) peak_bytes: u64,
 }
 
+impl Cost {
+    /// Of one command after the other.
+    pub(crate) fn then(self, next: Self) -> Self {
+        Self { time: self.time + next.time, peak_bytes: self.peak_bytes.max(next.peak_bytes) }
+    }
+}
+
 /// Makes the command for one run. It is given the run's number, for output that must go to a fresh place.
 pub(crate) type Contender<'a> = &'a dyn Fn(usize) -> Cmd;
 

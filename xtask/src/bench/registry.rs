@@ -4,14 +4,15 @@ use std::fs::{self, File};
 use std::io::Write;
 
 use anyhow::Result;
-use towline_testkit::{Folder, Registry, Tool};
+use towline_testkit::{Cmd, Folder, Registry, Tool};
 
-use super::measure::{Cost, side_by_side};
+use super::measure::side_by_side;
 use super::report::Target;
 use super::{Bench, Report};
 
 const LAYERS: u64 = 8;
 const LAYER_MIB: u64 = 128;
+const RUNS: usize = 7;
 const MOST_MIB: f64 = 64.0;
 
 pub(super) fn run(bench: &Bench, report: &mut Report) -> Result<()> {
@@ -55,8 +56,8 @@ fn bundle(bench: &Bench, report: &mut Report) -> Result<()> {
     folder.write("chart/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0\n");
 
     // Each run starts from nothing, and only the last one's output is kept.
-    let inward = side_by_side(
-        3,
+    let [bundled, copied, packed] = side_by_side(
+        RUNS,
         [
             &|_| {
                 let _ = fs::remove_file(folder.join("app.tar"));
@@ -66,6 +67,12 @@ fn bundle(bench: &Bench, report: &mut Report) -> Result<()> {
                 let _ = fs::remove_dir_all(folder.join("layout"));
                 oras(&format!("cp --from-plain-http --to-oci-layout {image} layout:1"))
             },
+            &|_| {
+                let _ = fs::remove_file(folder.join("layout.tar"));
+                Cmd::new("tar")
+                    .dir(&folder)
+                    .words("-cf layout.tar -C layout oci-layout index.json blobs")
+            },
         ],
     )?;
     drop(source);
@@ -73,23 +80,37 @@ fn bundle(bench: &Bench, report: &mut Report) -> Result<()> {
     // A registry that has the blobs already would be spared writing them.
     let mirror = std::cell::RefCell::new(None);
     let empty_mirror = || mirror.borrow_mut().insert(Registry::start()).host();
-    let outward = side_by_side(
-        3,
-        [&|_| towline(&format!("push app.tar oci://{} --plain-http", empty_mirror())), &|_| {
-            oras(&format!(
-                "cp --from-oci-layout --to-plain-http layout:1 {}/large:1",
-                empty_mirror()
-            ))
-        }],
+    let oras_from = |layout: &str| {
+        oras(&format!("cp --from-oci-layout --to-plain-http {layout}:1 {}/large:1", empty_mirror()))
+    };
+    let [pushed, from_folder, from_tar] = side_by_side(
+        RUNS,
+        [
+            &|_| towline(&format!("push app.tar oci://{} --plain-http", empty_mirror())),
+            &|_| oras_from("layout"),
+            &|_| oras_from("layout.tar"),
+        ],
     )?;
 
-    for (what, [ours, peer]) in [("into a bundle", inward), ("out again", outward)] {
+    for (what, ours, peer) in
+        [("into a bundle", bundled, copied), ("out again", pushed, from_folder)]
+    {
         report.speed(what, ours, peer, Target::None);
         report.peak(what, ours, Target::AtMost(MOST_MIB));
     }
-    let [ours, peer] =
-        [0, 1].map(|who| Cost { time: inward[who].time + outward[who].time, ..inward[who] });
-    report.speed("in and out", ours, peer, Target::AtLeast(1.0));
+    let ours = bundled.then(pushed);
+    report.speed(
+        "in and out, oras by way of a folder",
+        ours,
+        copied.then(from_folder),
+        Target::AtLeast(1.0),
+    );
+    report.speed(
+        "in and out, oras by way of a tar file",
+        ours,
+        copied.then(packed).then(from_tar),
+        Target::None,
+    );
     Ok(())
 }
 

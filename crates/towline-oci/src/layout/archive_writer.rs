@@ -166,12 +166,9 @@ impl Blobs for Writer {
         let failed = |error| io_error("write", path, &error);
         let place = places.get(&descriptor.digest);
         let place = place.ok_or_else(|| failed(io::Error::other("a blob has no place in it")))?;
-        let mut offset = place.start;
-        for chunk in chunks {
-            let chunk = chunk?;
-            blob::write_at(file, &chunk, offset).map_err(failed)?;
-            offset += chunk.len() as u64;
-        }
+        blob::write_aligned(chunks, place.start, |bytes, offset| {
+            blob::write_at(file, bytes, offset).map_err(failed)
+        })?;
         blob::write_at(file, descriptor.digest.hex().as_bytes(), place.start - BLOCK)
             .map_err(failed)
     }
