@@ -212,6 +212,6 @@ fn a_plugin_or_a_site_past_a_limit_is_refused() {
         },
     ];
     // Those need their hosts: see plugins/limits.rs, and the tests of the page.
-    let elsewhere = ["The Helm", "Stack for", "A text in", "A folder dropped", "A render in"];
+    let elsewhere = ["The Helm", "Stack for", "A text in", "A folder in", "A render in"];
     assert_section("Inside other programs", &cases, &elsewhere);
 }

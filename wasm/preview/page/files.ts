@@ -3,7 +3,7 @@
 import type { LocalFile } from "../worker/protocol.ts";
 import { h } from "./dom.ts";
 
-const MAX_DROPPED_FILES = 50_000;
+const MAX_FOLDER_FILES = 50_000;
 
 /** A file, or a folder with the files below it. */
 export interface Picked {
@@ -36,26 +36,35 @@ export async function dropped(transfer: DataTransfer): Promise<Picked> {
   if (!file || others.length > 0) throw new Error("drop one file, or one folder");
   const entry = [...transfer.items].find(({ kind }) => kind === "file")?.webkitGetAsEntry();
   if (!entry?.isDirectory) return single(file.name, file);
-  const files: LocalFile[] = [];
-  await collect(entry, files);
-  if (files.length === 0) throw new Error(`the folder ${entry.name} holds no file`);
-  return { path: entry.name, files };
+  const found: FileSystemFileEntry[] = [];
+  await collect(entry, found);
+  if (found.length === 0) throw new Error(`the folder ${entry.name} holds no file`);
+  return { path: entry.name, files: await Promise.all(found.map(opened)) };
 }
 
-async function collect(entry: FileSystemEntry, files: LocalFile[]): Promise<void> {
-  if (files.length >= MAX_DROPPED_FILES) {
-    throw new Error(`the folder holds more than the limit of ${MAX_DROPPED_FILES} files`);
-  }
+/** Only lists, so that a folder with too many files is refused before any is opened. */
+async function collect(entry: FileSystemEntry, found: FileSystemFileEntry[]): Promise<void> {
   if (entry.isFile) {
-    const blob = await new Promise<File>((...ends) => (entry as FileSystemFileEntry).file(...ends));
-    files.push({ path: entry.fullPath.slice(1), blob });
+    checkCount(found.push(entry as FileSystemFileEntry));
     return;
   }
   const reader = (entry as FileSystemDirectoryEntry).createReader();
   const nextBatch = () => new Promise<FileSystemEntry[]>((...ends) => reader.readEntries(...ends));
   for (let batch = await nextBatch(); batch.length > 0; batch = await nextBatch()) {
-    await Promise.all(batch.map((child) => collect(child, files)));
+    await Promise.all(batch.map((child) => collect(child, found)));
   }
+}
+
+async function opened(entry: FileSystemFileEntry): Promise<LocalFile> {
+  const blob = await new Promise<File>((...ends) => entry.file(...ends));
+  return { path: entry.fullPath.slice(1), blob };
+}
+
+export function checkCount(files: number): void {
+  if (files <= MAX_FOLDER_FILES) return;
+  throw new Error(
+    `the folder holds more than the limit of ${MAX_FOLDER_FILES} files: take the chart's own folder, or its .tgz`,
+  );
 }
 
 /** On a static host, opened.json holds `null`; `towline preview FILE` puts the file's name there. */

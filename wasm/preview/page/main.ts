@@ -5,7 +5,7 @@ import { fill, h } from "./dom.ts";
 import { Engine } from "./engine.ts";
 import { copy } from "./export.ts";
 import { failure } from "./failure.ts";
-import { choose, dropped, type Picked, served } from "./files.ts";
+import { checkCount, choose, dropped, type Picked, served } from "./files.ts";
 import { fromFragment, toFragment } from "./share.ts";
 import { themeButton } from "./theme.ts";
 import { ChartScreen } from "./views/chart.ts";
@@ -41,6 +41,7 @@ function browse(what: "file" | "folder"): void {
 }
 
 async function open({ path, files }: Picked): Promise<Problem[]> {
+  checkCount(files.length);
   const { value: opened, problems } = await engine.call("recognise", path, files);
   if (!opened) return problems;
   if (opened.kind === "chart") {

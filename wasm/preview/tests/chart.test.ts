@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { cpSync, truncateSync } from "node:fs";
+import { cpSync, linkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { CHART, scratch, towline, write } from "./command.ts";
 import { visiting } from "./harness.ts";
@@ -20,6 +20,13 @@ function writeHuge(name: string): string {
   const path = write(name, "");
   truncateSync(path, 101 << 20);
   return path;
+}
+
+/** Links are far quicker to make than files. */
+function writeCrowd(name: string, files: number): string {
+  const first = write(`${name}/0`, "");
+  for (let number = 1; number < files; number++) linkSync(first, join(scratch, name, `${number}`));
+  return join(scratch, name);
 }
 
 visiting("a dropped archive or folder is rendered as by the command line", {}, async (visit) => {
@@ -158,6 +165,7 @@ visiting(
       [write("page.tgz", "<html>Not found</html>"), /page\.tgz/],
       [write("photo.png", Uint8Array.of(0x89, 0x50, 0xff)), /photo\.png is no chart/],
       [join(scratch, "home"), /home.*Chart\.yaml/],
+      [writeCrowd("crowd", 50_001), /limit of 50000 files/],
     ];
     for (const [path, message] of refusals) {
       await visit.drop(path);
