@@ -54,11 +54,12 @@ impl Tool {
     pub const IP: Self = Self::new("ip", "ip", ("-V", "iproute2"), Debian("iproute2"));
     pub const BWRAP: Self = Self::new("bwrap", "bwrap", ("--version", "bubblewrap"), Debian("bubblewrap"));
     pub const TIME: Self = Self::new("time", "time", ("--version", "GNU"), DebianUnpacked("time"));
+    pub const WASM_OPT: Self = Self::new("wasm-opt", "wasm-opt", ("--version", "version 121"), Conda("binaryen=121"));
 
-    pub const ALL: [Self; 19] = [
+    pub const ALL: [Self; 20] = [
         Self::HELM, Self::HELM3, Self::KUSTOMIZE, Self::ETCD, Self::API_SERVER, Self::CONTROLLER_MANAGER, Self::KUBEADM,
         Self::KUBECTL, Self::ORAS, Self::CRANE, Self::COSIGN, Self::NODE, Self::REGISTRY, Self::CHROMIUM, Self::GPG,
-        Self::OPENSSL, Self::IP, Self::BWRAP, Self::TIME,
+        Self::OPENSSL, Self::IP, Self::BWRAP, Self::TIME, Self::WASM_OPT,
     ];
 }
 

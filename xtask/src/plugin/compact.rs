@@ -1,4 +1,4 @@
-//! Makes a module smaller without changing an instruction.
+//! Writes a module anew, to be smaller and to have its busiest loops unrolled.
 //!
 //! gzip sees only 32 KiB back, so it finds the repeats among the copies of a generic function only if they stand
 //! together: the functions are put in the order of their names. Writing the module anew also drops the linker's padding.
@@ -14,12 +14,14 @@ use wasmparser::{
     Payload,
 };
 
+use super::unroll::{is_busy, unroll};
+
 pub(super) fn compact(module: &[u8]) -> Result<Vec<u8>> {
     let (imported, names) = functions(module)?;
     let mut order: Vec<usize> = (0..names.len()).collect();
     order.sort_by_key(|function| names[*function]);
     let indices = order.iter().zip(imported..).map(|(old, new)| (*old as u32 + imported, new));
-    let mut reordering = Reordering { indices: indices.collect(), order };
+    let mut reordering = Reordering { indices: indices.collect(), order, names };
 
     let mut compacted = Module::new();
     reordering.parse_core_module(&mut compacted, Parser::new(0), module)?;
@@ -50,14 +52,16 @@ fn functions(module: &[u8]) -> Result<(u32, Vec<&str>)> {
     Ok((imported as u32, names[imported..].iter().map(|naming| naming.name).collect()))
 }
 
-struct Reordering {
+struct Reordering<'a> {
     /// For each new position among the module's own functions, the old one.
     order: Vec<usize>,
     /// From old to new, counting the imported functions, which keep theirs.
     indices: HashMap<u32, u32>,
+    /// By old position.
+    names: Vec<&'a str>,
 }
 
-impl Reencode for Reordering {
+impl Reencode for Reordering<'_> {
     type Error = Infallible;
 
     fn function_index(&mut self, old: u32) -> Result<u32, Error> {
@@ -82,10 +86,18 @@ impl Reencode for Reordering {
         old: CodeSectionReader<'_>,
     ) -> Result<(), Error> {
         let bodies = old.into_iter().collect::<Result<Vec<_>, _>>()?;
-        self.order
-            .clone()
-            .into_iter()
-            .try_for_each(|function| self.parse_function_body(new, bodies[function].clone()))
+        for position in self.order.clone() {
+            let mut function = self.new_function_with_parsed_locals(&bodies[position])?;
+            let (mut reader, mut code) = (bodies[position].get_operators_reader()?, Vec::new());
+            while !reader.eof() {
+                code.push(self.parse_instruction(&mut reader)?);
+            }
+            for instruction in if is_busy(self.names[position]) { unroll(&code) } else { code } {
+                function.instruction(&instruction);
+            }
+            new.function(&function);
+        }
+        Ok(())
     }
 
     fn parse_custom_section(

@@ -1,17 +1,23 @@
 //! The Helm plugins, as folders and as archives, and the same module for a WASI runtime.
 
 mod compact;
+mod unroll;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use towline_testkit::repository;
+use towline_testkit::{Folder, Tool, repository};
 
 /// The plugin that installs the others. Its hooks need `sh`, so each of those is also a plugin of its own.
 const PACKAGE: &str = "towline";
 const PARTS: [&str; 3] = ["towline-cli", "towline-getter", "towline-post"];
+
+/// The features are those that rustc uses. The two passes would undo what `compact` does for gzip.
+const WASM_OPT: &str = "-Oz --skip-pass=memory-packing --skip-pass=reorder-functions \
+    --enable-bulk-memory --enable-multivalue --enable-nontrapping-float-to-int --enable-reference-types \
+    --enable-sign-ext --enable-simd";
 
 /// Builds the plugins, and gives the folder that tests find in `TOWLINE_TEST_PLUGIN`.
 pub(crate) fn build() -> Result<PathBuf> {
@@ -29,7 +35,7 @@ pub(crate) fn dist(dist: &Path, towline: &Path) -> Result<()> {
 
 /// Makes `helm-plugin/`, with a folder for each plugin, and `wasi/`.
 fn lay_out(root: &Path) -> Result<()> {
-    let module = compact::compact(&fs::read(crate::wasm::module("towline_plugin")?)?)?;
+    let module = module()?;
     let (plugins, wasi) = (root.join("helm-plugin"), root.join("wasi"));
     if plugins.exists() {
         fs::remove_dir_all(&plugins)?;
@@ -47,6 +53,16 @@ fn lay_out(root: &Path) -> Result<()> {
     write(&wasi.join("towline.wasm"), &module)?;
     fs::copy(repository().join("wasm/plugin/towline.mjs"), wasi.join("towline.mjs"))?;
     Ok(())
+}
+
+/// Helm validates all of it at each start, so it is as short as it can be made.
+fn module() -> Result<Vec<u8>> {
+    let linked = fs::read(crate::wasm::module("towline_plugin")?)?;
+    let folder = Folder::new();
+    let path = folder.write("plugin.wasm", compact::compact(&linked)?);
+    let mut optimise = Command::new(crate::programs::provide(Tool::WASM_OPT)?);
+    crate::run(optimise.arg(&path).arg("-o").arg(&path).args(WASM_OPT.split_whitespace()))?;
+    Ok(fs::read(path)?)
 }
 
 fn manifest(name: &str) -> Result<Vec<u8>> {
