@@ -9,15 +9,6 @@ use super::{API_SERVER_FILE, Node};
 
 const NAMESPACE: &str = "openshift-bootstrap-konnectivity";
 
-const WORKER: &str = "\
-apiVersion: v1
-kind: Node
-metadata: {name: worker, labels: {kubernetes.io/os: linux}}
-status:
-  addresses: [{type: InternalIP, address: 127.0.0.1}]
-  daemonEndpoints: {kubeletEndpoint: {Port: 1}}
-";
-
 fn inventory(cluster: &Cluster) -> String {
     let kinds = "namespaces,secrets,daemonsets,deployments,clusterroles,clusterrolebindings,roles,rolebindings,pdb,netpol";
     cluster.kubectl().words("get -A -o name").arg(kinds).ok()
@@ -28,7 +19,7 @@ fn inventory(cluster: &Cluster) -> String {
 fn up_and_down_leave_the_node_and_the_cluster_as_they_were() {
     let (node, cluster) = (Node::new(), Cluster::with_controllers());
     let (admin, before) = (cluster.kubeconfig(), inventory(&cluster));
-    cluster.apply(WORKER);
+    cluster.apply(Cluster::WORKER);
     let assert_clean = || {
         node.assert_untouched();
         assert_eq!(inventory(&cluster), before);

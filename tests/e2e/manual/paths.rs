@@ -140,7 +140,8 @@ fn a_kubeadm_cluster() {
         let as_server = format!("kubectl --kubeconfig {}", path_of("--kubeconfig=").display());
         assert_eq!(shell.ok(&format!("{as_server} auth can-i create tokenreviews -A")), "yes\n");
 
-        shell.command("kubectl -n kube-system apply -f -").stdin(props::NODE_AND_POD).ok();
+        shell.command("kubectl apply -f -").stdin(Cluster::WORKER).ok();
+        shell.command("kubectl -n kube-system apply -f -").stdin(props::POD).ok();
         assert_dialled_with_grpc(path_of("--uds-name="), || page.start("logs"));
         assert_holds(
             &page.attempt("towline check").exits(0).stderr,

@@ -14,15 +14,8 @@ pub(super) const POLICY_FLAGS: &[&str] = &[
     "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
 ];
 
-/// A node with no kubelet, and on it a pod with the agents' label.
-pub(super) const NODE_AND_POD: &str = "\
-apiVersion: v1
-kind: Node
-metadata: {name: worker, labels: {kubernetes.io/os: linux}}
-status:
-  addresses: [{type: InternalIP, address: 127.0.0.1}]
-  daemonEndpoints: {kubeletEndpoint: {Port: 10250}}
----
+/// A pod with the agents' label, on the node `worker`.
+pub(super) const POD: &str = "\
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: some-pod}

@@ -210,7 +210,8 @@ fn checking() {
         let cluster =
             Cluster::with(&ClusterOptions { api_server_flags, ..ClusterOptions::default() });
         shell.add_context("roma", &cluster);
-        cluster.apply(props::NODE_AND_POD);
+        cluster.apply(Cluster::WORKER);
+        cluster.apply(props::POD);
         assert_holds(&page.run("kubectl logs"), "socket");
         assert_holds(&page.run("server.log"), "unknown authority");
     });

@@ -1,7 +1,7 @@
 //! A user's text stays text: in YAML, in a template, in a flag and in a printed line of shell.
 
 use serde_json::{Value, json};
-use towline_testkit::{Cmd, Folder, Tool};
+use towline_testkit::{Cmd, Folder, Tool, repository};
 
 use crate::filters::{HOSTED, objects};
 use crate::tunnel::random::AWKWARD;
@@ -48,6 +48,14 @@ fn labels() -> Value {
     WORDS.into_iter().map(|word| (word, word)).collect()
 }
 
+fn variables() -> Value {
+    let both = |text: String| {
+        let secret = json!({"secretKeyRef": {"name": "a", "key": text}});
+        [json!({"name": text, "value": text}), json!({"name": "A", "valueFrom": secret})]
+    };
+    texts().into_iter().flat_map(both).collect()
+}
+
 /// Every field of the agent that is free text, with each of the texts.
 #[rustfmt::skip]
 fn agent_fields() -> Vec<Field> {
@@ -60,7 +68,7 @@ fn agent_fields() -> Vec<Field> {
         ("nodeSelector", labels(), "DaemonSet/POD/nodeSelector"),
         ("command", command("/proxy-agent"), "DaemonSet/POD/containers/0/command"),
         ("extraArgs", each(|_, text| json!(format!("--log-dir={text}"))), "DaemonSet/POD/containers/0/args"),
-        ("extraEnv", each(|_, text| json!({"name": text, "value": text})), "DaemonSet/POD/containers/0/env"),
+        ("extraEnv", variables(), "DaemonSet/POD/containers/0/env"),
         ("extraVolumes", each(|at, text| json!({"name": format!("v{at}"), "hostPath": {"path": text}})), "DaemonSet/POD/volumes"),
         ("extraVolumeMounts", each(|at, text| json!({"name": format!("v{at}"), "mountPath": format!("/{at}"), "subPath": text})), "DaemonSet/POD/containers/0/volumeMounts"),
         ("tolerations", each(|_, text| json!({"key": "a", "value": text})), "DaemonSet/POD/tolerations"),
@@ -164,6 +172,29 @@ fn free_text_comes_out_of_helm_render_and_inject_unchanged() {
     for output in outputs(&tunnel, &[Tool::HELM, Tool::HELM3]) {
         assert_unchanged(&output, &[&agent[..], &server].concat());
     }
+}
+
+#[test]
+#[ignore = "needs helm, kubectl"]
+fn free_text_in_the_charts_own_values_comes_out_of_helm_unchanged() {
+    let text = texts().concat();
+    let label = format!("a={}", text.replace(['=', ','], ""));
+    let peers = json!([{"podSelector": {"matchLabels": annotations()}}]);
+    let values = json!({
+        "endpoint": {"host": "a.example"}, "rbac": {"serverUser": text},
+        "leases": {"enabled": true, "label": label}, "networkPolicy": {"enabled": true, "from": peers},
+    });
+    let helm =
+        Tool::HELM.cmd().words("template -f -").arg(repository().join("charts/konnectivity-agent"));
+    let output = helm.stdin(towline_yaml::to_string(&values).unwrap()).ok();
+
+    let places = [
+        ("", json!(text), "ClusterRoleBinding/subjects/0/name"),
+        ("", json!(text), "RoleBinding/subjects/0/name"),
+        ("", json!([format!("--lease-label={label}")]), "DaemonSet/POD/containers/0/args"),
+        ("", peers, "NetworkPolicy/spec/ingress/0/from"),
+    ];
+    assert_unchanged(&output, &places);
 }
 
 #[test]

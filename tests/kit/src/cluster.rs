@@ -26,6 +26,16 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    /// The Node `worker`, whose kubelet refuses every connection.
+    pub const WORKER: &str = "\
+apiVersion: v1
+kind: Node
+metadata: {name: worker, labels: {kubernetes.io/os: linux}}
+status:
+  addresses: [{type: InternalIP, address: 127.0.0.1}]
+  daemonEndpoints: {kubeletEndpoint: {Port: 1}}
+";
+
     pub fn start() -> Self {
         Self::with(&ClusterOptions::default())
     }
