@@ -61,14 +61,18 @@ visiting(
   },
 );
 
-visiting("a text that is too long for a link gets a message, and no link", {}, async (visit, url) => {
-  await visit.drop(CHART);
-  await visit.drop(write("values.yaml", `greeting: ${"a".repeat(1 << 20)}\n`));
-  await visit.page.getByRole("banner").getByRole("button", { name: "Share" }).click();
-  await visit.settled();
-  assert.match(await visit.banner(), /a link holds at most 1 MiB/);
-  assert.equal(visit.page.url(), url);
-});
+visiting(
+  "a text that is too long for a link gets a message, and no link",
+  {},
+  async (visit, url) => {
+    await visit.drop(CHART);
+    await visit.drop(write("values.yaml", `greeting: ${"a".repeat(1 << 20)}\n`));
+    await visit.page.getByRole("banner").getByRole("button", { name: "Share" }).click();
+    await visit.settled();
+    assert.match(await visit.banner(), /a link holds at most 1 MiB/);
+    assert.equal(visit.page.url(), url);
+  },
+);
 
 visiting("markup in a link, a chart or manifests stays text", {}, async (visit, url) => {
   const staysText = async (where: string) => {
