@@ -1,5 +1,6 @@
 //! From the paths on a command line to text.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use towline_diagnostic::{Diagnostic, Result, Source};
@@ -53,11 +54,18 @@ pub(crate) fn read_whole(host: &dyn Host, path: &Path) -> Result<Manifests> {
 
 /// The files that paths stand for: a folder for the YAML and JSON files below it, and no path for standard input.
 pub(crate) fn manifest_files(host: &dyn Host, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    files(host, paths, &|path| {
-        path.extension().is_some_and(|found| {
-            MANIFEST_EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known))
-        })
-    })
+    files(host, paths, &|path| has_extension(path, &MANIFEST_EXTENSIONS))
+}
+
+pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|it| found.eq_ignore_ascii_case(it)))
+}
+
+/// A file that is named twice, perhaps once through its folder, counts once.
+pub(crate) fn distinct(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let mut seen = HashSet::new();
+    paths.retain(|path| seen.insert(path.strip_prefix(".").unwrap_or(path).to_owned()));
+    paths
 }
 
 /// As `manifest_files`, with the caller's choice among a folder's files. Hidden entries are passed over.

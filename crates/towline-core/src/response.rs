@@ -41,6 +41,12 @@ pub struct OutputFile {
     pub access: Access,
 }
 
+impl OutputFile {
+    pub fn ordinary(path: PathBuf, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { path, bytes: bytes.into(), access: Access::Ordinary }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     /// The mode and owner of the file that it replaces, else those of any new file.

@@ -3,10 +3,12 @@
 //! Internal to towline: nothing here is a stable API.
 
 mod diagnostic;
+mod phrases;
 mod render;
 mod source;
 
 pub use diagnostic::{Diagnostic, Label, Severity, nearest};
+pub use phrases::{counted, io_error};
 pub use source::{Place, Source};
 
 /// The result of anything that can refuse its input.

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use sha2::{Digest as _, Sha256};
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::{Diagnostic, Result, io_error};
 
-use crate::{Descriptor, Digest, io_error};
+use crate::{Descriptor, Digest};
 
 const CHUNK_BYTES: u64 = 256 << 10;
 const WRITE_BYTES: u64 = 64 << 10;

@@ -32,12 +32,6 @@ pub use store::{Repository, Store};
 use std::io::Read;
 use std::path::Path;
 
-use towline_diagnostic::Diagnostic;
-
-fn io_error(verb: &str, path: &Path, error: &std::io::Error) -> Diagnostic {
-    Diagnostic::error(format!("cannot {verb} {}: {error}", path.display()))
-}
-
 /// A file of logins or of certificates.
 fn read_setting(path: &Path) -> std::io::Result<Vec<u8>> {
     const MAX_BYTES: usize = 4 << 20;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use tempfile::TempPath;
 use towline_core::{Access, OutputFile};
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::{Result, io_error};
 
 /// A kubelet starts every file in its static pod folder, except those whose names begin with a dot.
 const TEMPORARY_PREFIX: &str = ".towline-";
@@ -191,21 +191,6 @@ fn keep_owner(file: &File, replaced: &fs::Metadata) {
         use std::os::unix::fs::{MetadataExt, fchown};
         // Only root may give a file away; anyone else's edit makes the file theirs, as in any editor.
         let _ = fchown(file, Some(replaced.uid()), Some(replaced.gid()));
-    }
-}
-
-/// `cannot VERB PATH: cause`, with the fix where the cause shows one.
-pub(crate) fn io_error(verb: &str, path: &Path, error: &io::Error) -> Diagnostic {
-    let diagnostic = Diagnostic::error(format!("cannot {verb} {}: {error}", path.display()));
-    match error.kind() {
-        ErrorKind::NotFound => {
-            diagnostic.with_help("check the path; a relative one starts at the current folder")
-        }
-        ErrorKind::PermissionDenied => {
-            diagnostic.with_help(format!("run this as a user who may {verb} it"))
-        }
-        ErrorKind::IsADirectory => diagnostic.with_help("name a file, not a folder"),
-        _ => diagnostic,
     }
 }
 

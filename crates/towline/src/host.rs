@@ -4,9 +4,8 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use towline_core::{Entry, EntryKind, Host, input};
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::{Diagnostic, Result, io_error};
 
-use crate::files::io_error;
 use crate::terminal;
 
 /// This machine's files, clock and random source.

@@ -1,6 +1,6 @@
 //! Data goes to standard output; progress and diagnostics go to standard error.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use towline_diagnostic::{Diagnostic, Result};
 
@@ -29,6 +29,16 @@ pub(crate) fn inform(text: &str) {
         // There is nowhere left to report that standard error is closed.
         let _ = writeln!(anstream::stderr(), "{}", text.trim_end());
     }
+}
+
+/// Asks without showing what is typed. `None` where nobody is there to ask.
+pub(crate) fn ask_secret(prompt: &str) -> Result<Option<String>> {
+    let terminal = console::Term::stderr();
+    if !io::stdin().is_terminal() || !terminal.is_term() {
+        return Ok(None);
+    }
+    let typed = terminal.write_str(prompt).and_then(|()| terminal.read_secure_line());
+    typed.map(Some).map_err(|error| Diagnostic::error(format!("cannot read the terminal: {error}")))
 }
 
 /// In colour on a terminal, unless NO_COLOR is set.

@@ -37,3 +37,20 @@ fn the_generated_list_of_commands_and_flags_only_grows() {
     assert_eq!(dropped, [""; 0], "these were released, and must keep working");
     assert_generated(RELEASED, &lines.iter().map(|line| format!("{line}\n")).collect::<String>());
 }
+
+#[test]
+fn every_choice_is_taken_in_any_letter_case() {
+    let mut commands = vec![Cli::command()];
+    while let Some(command) = commands.pop() {
+        for arg in command.get_arguments().filter(|arg| arg.get_action().takes_values()) {
+            let is_choice =
+                !arg.get_possible_values().is_empty() && !arg.is_hide_possible_values_set();
+            assert!(
+                !is_choice || arg.is_hide_set() || arg.is_ignore_case_set(),
+                "{command} {}",
+                arg.get_id()
+            );
+        }
+        commands.extend(command.get_subcommands().cloned());
+    }
+}

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use serde_json::{Number, Value};
+use towline_diagnostic::counted;
 use towline_template::go::regex::{Regex, cost_to_search};
 
 use super::format::Format;
@@ -102,9 +103,9 @@ impl Rule {
                     (Unit::Keys, Value::Object(entries)) => (entries.len(), "key"),
                     _ => return None,
                 };
-                let (words, plural) = (relation.words(), if *bound == 1 { "" } else { "s" });
+                let words = relation.words();
                 (!relation.holds(count.cmp(bound)))
-                    .then(|| format!("must have {words} {bound} {noun}{plural}, not {count}"))
+                    .then(|| format!("must have {words} {}, not {count}", counted(*bound, noun)))
             }
             (Self::UniqueItems, Value::Array(items)) => {
                 json::first_repeat(items).map(|_| "must not hold the same item twice".into())

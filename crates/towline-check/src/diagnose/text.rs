@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use towline_diagnostic::counted;
+
 use super::{Diagnosis, Failure, Suspect};
-use crate::report::{counted, printable};
+use crate::report::printable;
 
 /// A fleet may have one mistake a thousand times.
 const FINDINGS_SHOWN: usize = 5;

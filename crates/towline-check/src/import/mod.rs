@@ -11,11 +11,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 use sketch::Sketch;
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::{Diagnostic, Result, counted};
 use towline_manifest::Manifests;
 
 use crate::model::{self, Input, Parts, Tunnel};
-use crate::report::counted;
 use crate::{Link, Report};
 
 /// Leaves room for a number within the 40 characters of a Tunnel's name.

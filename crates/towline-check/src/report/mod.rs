@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 pub use finding::{Finding, ObjectRef};
 use serde::Serialize;
 pub use summary::Summary;
-use towline_diagnostic::{Diagnostic, Place, Severity};
+use towline_diagnostic::{Diagnostic, Place, Severity, counted};
 
 use crate::model::{Input, Item, Tunnel};
 use crate::rules::{INVALID_DOCUMENT, NOT_CHECKED, unreadable};
@@ -101,10 +101,6 @@ pub(crate) fn relocated(diagnostic: &Diagnostic, moved: impl Fn(&Place) -> Place
     let placed =
         diagnostic.labels().iter().fold(bare, |it, label| it.at(&moved(&label.place), &label.text));
     diagnostic.help().into_iter().fold(placed, Diagnostic::with_help)
-}
-
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Text from the user's files must not steer a terminal, or break a line.

@@ -4,6 +4,7 @@ mod flags;
 mod load;
 mod package;
 mod template;
+mod versions;
 mod warnings;
 
 pub use flags::{ReleaseArgs, ValueArgs};
@@ -11,4 +12,5 @@ pub use load::load;
 pub use package::PackageArgs;
 pub(crate) use template::Extras;
 pub use template::TemplateArgs;
+pub use versions::newest_tag;
 pub use warnings::packaging_warnings;

@@ -9,7 +9,7 @@ use towline_diagnostic::{Diagnostic, Result};
 
 use super::flags::{ignored, ignored_switch};
 use super::{load, packaging_warnings};
-use crate::{Access, Host, OutputFile, Response};
+use crate::{Host, OutputFile, Response};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(args = download_flags(), args_override_self = true)]
@@ -67,7 +67,7 @@ impl PackageArgs {
                 writeln!(report, "Successfully packaged chart and saved it to: {}", path.display());
             let digest = hex::encode(Sha256::digest(&bytes));
             let _ = writeln!(response.summary, "{}: sha256:{digest}", chart.archive_name());
-            response.files.push(OutputFile { path, bytes, access: Access::Ordinary });
+            response.files.push(OutputFile::ordinary(path, bytes));
         }
         Ok(Response { output: report.into_bytes(), ..response })
     }

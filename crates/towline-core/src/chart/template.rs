@@ -10,7 +10,7 @@ use towline_diagnostic::{Diagnostic, Result};
 
 use super::flags::{ignored, ignored_switch, with_optional_value};
 use super::{ReleaseArgs, ValueArgs};
-use crate::{Access, Host, OutputFile, Response};
+use crate::{Host, OutputFile, Response};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(mut_args = with_optional_value, args = flags_without_effect(), args_override_self = true)]
@@ -131,10 +131,6 @@ fn files(rendered: &Rendered, crd_folder: &Path, folder: &Path) -> Response {
         // Writing to a `String` cannot fail.
         let _ = writeln!(report, "wrote {}/{}", folder.display(), document.template);
     }
-    let files = contents.into_iter().map(|(path, bytes)| OutputFile {
-        path,
-        bytes,
-        access: Access::Ordinary,
-    });
+    let files = contents.into_iter().map(|(path, bytes)| OutputFile::ordinary(path, bytes));
     Response { files: files.collect(), ..Response::output(report + "\n") }
 }

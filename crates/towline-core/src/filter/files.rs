@@ -1,6 +1,5 @@
 //! What all filters share: reading files, folders or standard input, and printing or editing in place.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde_json::Value;
@@ -8,7 +7,7 @@ use towline_diagnostic::{Diagnostic, Result};
 use towline_konnectivity::Invalid;
 use towline_manifest::{Manifests, Object};
 
-use crate::{Access, Host, OutputFile, Response, input};
+use crate::{Host, OutputFile, Response, input};
 
 /// An edit of manifests in memory.
 pub trait Filter {
@@ -72,9 +71,7 @@ pub(super) struct Input {
 impl Input {
     /// Refuses a file that does not parse: its objects could not be told from the target, nor be kept as they are.
     pub(super) fn read(host: &dyn Host, paths: &[PathBuf]) -> Result<Self> {
-        let mut paths = input::manifest_files(host, paths)?;
-        let mut seen = HashSet::new();
-        paths.retain(|path| seen.insert(path.strip_prefix(".").unwrap_or(path).to_owned()));
+        let paths = input::distinct(input::manifest_files(host, paths)?);
         let read = |path: &PathBuf| input::read_whole(host, path);
         Ok(Self { files: paths.iter().map(read).collect::<Result<_>>()?, paths, in_place: false })
     }
@@ -119,10 +116,8 @@ impl Input {
     fn changed_files(&self, texts: &[String]) -> Vec<OutputFile> {
         let files = self.paths.iter().zip(&self.files).zip(texts);
         let changed = files.filter(|((_, file), text)| file.source.text() != *text);
-        let output = |((path, file), text): ((&PathBuf, &Manifests), &String)| OutputFile {
-            path: path.clone(),
-            bytes: file.source.encode(text),
-            access: Access::Ordinary,
+        let output = |((path, file), text): ((&PathBuf, &Manifests), &String)| {
+            OutputFile::ordinary(path.clone(), file.source.encode(text))
         };
         changed.map(output).collect()
     }

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use towline_diagnostic::Result;
+use towline_diagnostic::{Result, counted};
 use towline_images::{Inventory, Prefix, Skip};
 use towline_manifest::Manifests;
 
@@ -40,8 +40,7 @@ impl Filter for Relocate {
         inventory.skip(&skips);
         let summary = match moved.len() {
             0 => format!("No image needed pointing at {prefix}."),
-            1 => format!("Pointed 1 image at {prefix}."),
-            count => format!("Pointed {count} images at {prefix}."),
+            count => format!("Pointed {} at {prefix}.", counted(count, "image")),
         };
         let filtered = Filtered::by(files, &changes, Manifests::rewrite)?;
         Ok(Filtered { diagnostics: inventory.warnings, summary, ..filtered })

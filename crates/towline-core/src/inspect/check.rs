@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// How to print the findings
-    #[arg(long, value_enum, default_value_t = Format::Text)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Text)]
     pub format: Format,
     #[command(flatten)]
     pub policy: Policy,
@@ -30,7 +30,7 @@ pub struct Args {
 #[derive(Debug, Default, clap::Args)]
 pub struct Policy {
     /// Fail on these too, not only on errors
-    #[arg(long, value_enum, value_name = "WHAT")]
+    #[arg(long, value_enum, ignore_case = true, value_name = "WHAT")]
     pub deny: Option<Deny>,
     /// Leave out the findings of a rule; may be repeated
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_id)]

@@ -5,7 +5,8 @@ use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_manifest::Manifests;
 
 use super::{Format, read_manifests, to_json};
-use crate::{Host, Response, input};
+use crate::input::{self, has_extension};
+use crate::{Host, Response};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,7 +30,7 @@ pub struct Args {
     #[arg(long, short, value_name = "PATH", num_args = 1..)]
     pub manifests: Vec<PathBuf>,
     /// How to print the diagnosis
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
     pub format: Format,
 }
 
@@ -77,10 +78,6 @@ pub fn run(args: &Args, host: &dyn Host) -> Result<Response> {
         String::new()
     };
     Ok(Response { diagnostics, summary, ..Response::output(output) })
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|it| found.eq_ignore_ascii_case(it)))
 }
 
 /// Logs quote what came off the wire, so a byte that is no text is no fault.

@@ -4,7 +4,6 @@ pub mod check;
 pub mod diagnose;
 pub mod import;
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -38,10 +37,10 @@ impl Operation {
     }
 }
 
-/// The manifests in some files, and why each of the others is no text. A file that is named twice is read once.
+/// The manifests in some files, and why each of the others is no text.
 fn read_manifests(host: &dyn Host, files: &[PathBuf]) -> Result<(Vec<Manifests>, Vec<Diagnostic>)> {
-    let (mut read, mut unreadable, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    for path in files.iter().filter(|path| seen.insert(path.strip_prefix(".").unwrap_or(path))) {
+    let (mut read, mut unreadable) = (Vec::new(), Vec::new());
+    for path in &input::distinct(files.to_vec()) {
         match Source::decode(input::name(path), host.read(path, input::MAX_TEXT_BYTES)?) {
             Ok(source) => read.push(Manifests::read(&source)),
             Err(error) => unreadable.push(error),

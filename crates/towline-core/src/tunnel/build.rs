@@ -10,7 +10,7 @@ use towline_konnectivity::{Server, Tunnel, agent};
 use super::published::ServerSteps;
 use super::render::render_chart;
 use super::verify;
-use crate::{Access, OutputFile};
+use crate::OutputFile;
 
 pub const DEFAULT_VERSION: &str = "0.1.0";
 
@@ -80,8 +80,9 @@ impl Built {
             .server_files
             .iter()
             .map(move |file| (folder.join(&self.name).join(file.name), file.text.as_bytes()));
-        [(folder.join(&self.archive_name), &self.archive[..])].into_iter().chain(server).map(
-            |(path, bytes)| OutputFile { path, bytes: bytes.to_vec(), access: Access::Ordinary },
-        )
+        [(folder.join(&self.archive_name), &self.archive[..])]
+            .into_iter()
+            .chain(server)
+            .map(|(path, bytes)| OutputFile::ordinary(path, bytes))
     }
 }

@@ -9,7 +9,8 @@ use std::fmt;
 
 pub use flags::Flag;
 pub use towline_manifest::parse_bool;
-pub use values::{Kind, LISTEN_PORTS, parse_duration, parse_int};
+pub use towline_template::go::parse_duration;
+pub use values::{Kind, LISTEN_PORTS, parse_int};
 
 /// One of the two programs of a release.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use towline_manifest::parse_bool;
 
-use super::{Release, v};
+use super::{Release, parse_duration, v};
 
 /// The ports that the server agrees to listen on.
 pub const LISTEN_PORTS: RangeInclusive<u16> = 1024..=49151;
@@ -167,38 +167,6 @@ pub fn parse_int(text: &str) -> Option<i64> {
         towline_yaml::Scalar::Int(number) => Some(number),
         _ => None,
     }
-}
-
-/// A duration as Go reads it, such as `1h30m` or `1.5s`, in nanoseconds.
-pub fn parse_duration(text: &str) -> Option<i64> {
-    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
-    if rest == "0" {
-        return Some(0);
-    }
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let mut total = 0.0;
-    loop {
-        let (number, tail) = rest.split_at(rest.find(|c| !is_numeric(c))?);
-        let (unit, tail) = tail.split_at(tail.find(is_numeric).unwrap_or(tail.len()));
-        total += number.parse::<f64>().ok()? * nanoseconds_in(unit)?;
-        rest = tail;
-        if rest.is_empty() {
-            let sign = if text.starts_with('-') { -1 } else { 1 };
-            return (total < i64::MAX as f64).then(|| sign * total.round() as i64);
-        }
-    }
-}
-
-fn nanoseconds_in(unit: &str) -> Option<f64> {
-    Some(match unit {
-        "ns" => 1.0,
-        "us" | "µs" | "μs" => 1e3,
-        "ms" => 1e6,
-        "s" => 1e9,
-        "m" => 60e9,
-        "h" => 3600e9,
-        _ => return None,
-    })
 }
 
 #[cfg(test)]

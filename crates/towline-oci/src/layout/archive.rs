@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tar::EntryType;
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::{Diagnostic, Result, io_error};
 
 use super::{BLOB_FOLDER, Blobs, INDEX_FILE, Index, Layout, MARKER_FILE, MAX_INDEX_BYTES};
 use crate::blob::{self, Chunks};
-use crate::{Descriptor, Digest, io_error, printable};
+use crate::{Descriptor, Digest, printable};
 
 pub(super) const MAX_ENTRIES: usize = 200_000;
 /// The header of one entry, with its long name and its extended records.

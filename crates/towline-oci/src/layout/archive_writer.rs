@@ -10,13 +10,13 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::{Diagnostic, Result, io_error};
 
 use super::archive::{Archive, MAX_ENTRIES};
 use super::{BLOB_FOLDER, Blobs, INDEX_FILE, Index, Layout, MARKER, MARKER_FILE};
 use crate::blob::{self, Chunks};
 use crate::plan::Plan;
-use crate::{Copier, Descriptor, Digest, Item, io_error, lock};
+use crate::{Copier, Descriptor, Digest, Item, lock};
 
 const BLOCK: u64 = 512;
 const MAX_ARCHIVE_BYTES: u64 = 1 << 40;

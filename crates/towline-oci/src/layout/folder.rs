@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use tempfile::NamedTempFile;
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::{Diagnostic, Result, io_error};
 
 use super::{BLOB_FOLDER, Blobs, INDEX_FILE, Index, Layout, MARKER, MARKER_FILE, MAX_INDEX_BYTES};
 use crate::blob::{self, Chunks};
 use crate::plan::Plan;
-use crate::{Descriptor, Digest, Item, io_error, lock};
+use crate::{Descriptor, Digest, Item, lock};
 
 const TEMPORARY_PREFIX: &str = ".towline-";
 /// Lists the blobs that a writer has added, for as long as it is at work, so the next one knows what a kill left.

@@ -6,11 +6,11 @@ use std::path::Path;
 
 use docker_credential::{CredentialRetrievalError as Fault, DockerCredential};
 use serde_json::{Value, json};
-use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_diagnostic::{Diagnostic, Result, Source, io_error};
 use towline_images::DOCKER_HUB;
 
 use super::Settings;
-use crate::{io_error, printable, read_setting};
+use crate::{printable, read_setting};
 
 /// Prints whose it is and where it came from, never the secret.
 #[derive(Clone)]

@@ -12,9 +12,9 @@ use rustls::server::ParsedCertificate;
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
-use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_diagnostic::{Diagnostic, Result, Source, io_error};
 
-use crate::{io_error, read_setting};
+use crate::read_setting;
 
 #[derive(Clone, Debug, Default)]
 pub struct Tls {

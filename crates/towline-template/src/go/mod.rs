@@ -10,3 +10,5 @@ pub(crate) mod strconv;
 pub(crate) mod time;
 pub mod url;
 pub(crate) mod utf8;
+
+pub use time::duration::parse as parse_duration;

@@ -7,6 +7,7 @@ use towline_core::Response;
 #[command(after_help = "Example:\n  source <(towline completions bash)")]
 pub(crate) struct Args {
     /// The shell to complete in
+    #[arg(ignore_case = true)]
     shell: Shell,
 }
 

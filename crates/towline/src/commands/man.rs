@@ -1,10 +1,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
-use towline_core::{Access, OutputFile, Response};
-use towline_diagnostic::Result;
-
-use crate::files::io_error;
+use towline_core::{OutputFile, Response};
+use towline_diagnostic::{Result, io_error};
 
 /// Write a man page for each command
 #[derive(clap::Args)]
@@ -30,7 +28,7 @@ fn add_pages(command: &clap::Command, folder: &Path, files: &mut Vec<OutputFile>
     let (page, mut bytes) = (clap_mangen::Man::new(command.clone()), Vec::new());
     let path = folder.join(page.get_filename());
     page.render(&mut bytes).map_err(|error| io_error("write", &path, &error))?;
-    files.push(OutputFile { path, bytes, access: Access::Ordinary });
+    files.push(OutputFile::ordinary(path, bytes));
     let mut shown = command.get_subcommands().filter(|inner| !inner.is_hide_set());
     shown.try_for_each(|inner| add_pages(inner, folder, files))
 }

@@ -16,7 +16,8 @@ const UNITS: [(&str, i64); 8] = [
     ("h", HOUR),
 ];
 
-pub(crate) fn parse(text: &str) -> Option<i64> {
+/// As `time.ParseDuration`, in nanoseconds.
+pub fn parse(text: &str) -> Option<i64> {
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
     if rest == "0" {
         return Some(0);

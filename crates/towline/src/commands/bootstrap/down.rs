@@ -8,13 +8,13 @@ use towline_core::Response;
 use towline_core::bootstrap::{
     Action, KINDS, Kind, Record, Rule, describe, owned_by, reason_to_skip,
 };
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::{Diagnostic, Result, io_error};
 use towline_konnectivity::Invalid;
 use towline_konnectivity::tunnel::Known;
 
 use super::cluster::{Answer, Cluster, Failure, retry};
 use super::{OptionalTunnel, Sides};
-use crate::files::{folder_of, io_error, remove_leftovers, write_all};
+use crate::files::{folder_of, remove_leftovers, write_all};
 use crate::host::NativeHost;
 use crate::terminal;
 

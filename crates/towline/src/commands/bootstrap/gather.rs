@@ -7,13 +7,13 @@ use towline_core::bootstrap::{
     KINDS, Kind, Record, describe, name_of, namespace_of, owned_by, pods_of, without_keys,
 };
 use towline_core::inspect::diagnose;
-use towline_core::{Access, Host, OutputFile, Response, input};
-use towline_diagnostic::{Diagnostic, Result};
+use towline_core::{Host, OutputFile, Response, input};
+use towline_diagnostic::{Diagnostic, Result, io_error};
 use towline_konnectivity::Invalid;
 
 use super::cluster::{Answer, Cluster};
 use super::{OptionalTunnel, Sides};
-use crate::files::{self, io_error};
+use crate::files::{self};
 use crate::host::NativeHost;
 
 /// How much of the end of each log on the node is saved.
@@ -157,11 +157,7 @@ impl Gathered<'_> {
 
     fn save(&mut self, name: String, bytes: Result<Vec<u8>>) {
         if let Some(bytes) = self.attempt(&name, bytes) {
-            self.files.push(OutputFile {
-                path: self.folder.join(name),
-                bytes,
-                access: Access::Ordinary,
-            });
+            self.files.push(OutputFile::ordinary(self.folder.join(name), bytes));
         }
     }
 

@@ -1,7 +1,7 @@
 use std::{env, mem};
 
 use towline_core::chart::PackageArgs;
-use towline_core::{Access, OutputFile, Response};
+use towline_core::{OutputFile, Response};
 use towline_diagnostic::{Diagnostic, Result};
 
 use super::source_date_epoch;
@@ -39,11 +39,7 @@ impl Args {
             let line =
                 format!("Successfully packaged plugin and saved it to: {}\n", path.display());
             response.output.extend(line.bytes());
-            response.files.push(OutputFile {
-                path,
-                bytes: plugin.archive,
-                access: Access::Ordinary,
-            });
+            response.files.push(OutputFile::ordinary(path, plugin.archive));
         }
         response.files.extend(self.signing.provenance(&response.files)?);
         Ok(response)

@@ -8,11 +8,10 @@ use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 use towline_chart::{MAX_CHART_BYTES, MAX_FILE_BYTES};
 use towline_core::{EntryKind, Host, input};
-use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_diagnostic::{Diagnostic, Result, Source, io_error};
 use towline_oci::Layout;
 use towline_yaml::Node;
 
-use crate::files::io_error;
 use crate::host::NativeHost;
 
 const MANIFEST: &str = "plugin.yaml";

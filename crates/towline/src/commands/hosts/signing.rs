@@ -1,16 +1,16 @@
 //! Helm's provenance files: `package --sign` and `pull --verify`.
 
 use std::env;
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use towline_chart::Chart;
-use towline_core::{Access, Host, OutputFile, input};
+use towline_core::{Host, OutputFile, input};
 use towline_diagnostic::{Diagnostic, Result};
 use towline_provenance::{Signer, Verifier};
 
 use super::Plugin;
 use crate::host::NativeHost;
+use crate::terminal;
 
 const PUBLIC_KEYRING: &str = "pubring.gpg";
 const MAX_KEYRING_BYTES: u64 = 64 << 20;
@@ -46,11 +46,10 @@ impl SignArgs {
                 Some(plugin) => plugin.metadata()?,
                 None => Chart::from_archive(&name, &archive.bytes)?.metadata().to_yaml()?,
             };
-            Ok(OutputFile {
-                path: archive.path.with_added_extension("prov"),
-                bytes: signer.provenance(&metadata, &name, &archive.bytes)?.into(),
-                access: Access::Ordinary,
-            })
+            Ok(OutputFile::ordinary(
+                archive.path.with_added_extension("prov"),
+                signer.provenance(&metadata, &name, &archive.bytes)?,
+            ))
         };
         archives.iter().map(sign).collect()
     }
@@ -113,16 +112,8 @@ fn first_line(file: &Path) -> Result<String> {
 }
 
 fn ask(user: &str) -> Result<String> {
-    let unasked = || {
+    terminal::ask_secret(&format!("Passphrase for {user}: "))?.ok_or_else(|| {
         Diagnostic::error(format!("the key of {user} needs a passphrase"))
             .with_help("give --passphrase-file FILE, or `--passphrase-file -` and pipe it in")
-    };
-    let terminal = console::Term::stderr();
-    if !io::stdin().is_terminal() || !terminal.is_term() {
-        return Err(unasked());
-    }
-    terminal
-        .write_str(&format!("Passphrase for {user}: "))
-        .and_then(|()| terminal.read_secure_line())
-        .map_err(|_| unasked())
+    })
 }

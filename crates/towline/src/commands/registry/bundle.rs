@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 
 use indicatif::HumanBytes;
 use serde_json::json;
-use towline_core::{Response, input};
-use towline_diagnostic::{Diagnostic, Result};
+use towline_core::{OutputFile, Response, input};
+use towline_diagnostic::{Diagnostic, Result, counted};
 use towline_images::Inventory;
 use towline_oci::bundle::{Created, Lock, Platform, Recipe};
 use towline_oci::{Access, Registry, Store};
 
 use super::progress::Bars;
-use super::report::{ReportArgs, count};
+use super::report::ReportArgs;
 use super::source::{Source, SourceArgs};
-use super::{RegistryArgs, mirror, ordinary_file};
+use super::{RegistryArgs, mirror};
 use crate::host::NativeHost;
 
 /// Put a chart or a Tunnel and all its images into one file, for an air gap
@@ -97,7 +97,7 @@ impl Args {
             response.diagnostics.push(note.with_help("build them with --set imageRegistry=PREFIX"));
         }
         if !self.locked {
-            response.files.push(ordinary_file(lock_path, created.lock.to_yaml()?.into()));
+            response.files.push(OutputFile::ordinary(lock_path, created.lock.to_yaml()?));
         }
         Ok(response)
     }
@@ -159,7 +159,7 @@ impl Args {
             "images": contents.images,
             "unreached": contents.relocation.unreached,
         });
-        let (file, images) = (self.output.display(), count(contents.images.len(), "image"));
+        let (file, images) = (self.output.display(), counted(contents.images.len(), "image"));
         let word = input::shell_path(&self.output);
         let summary = format!(
             "Wrote {file}: {} and {images}, {}; the digests are in {}.\n\

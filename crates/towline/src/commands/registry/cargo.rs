@@ -5,19 +5,16 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use towline_chart::{Chart, MAX_CHART_BYTES, MAX_FILE_BYTES, Metadata};
+use towline_core::tunnel::LAYOUT_FOLDER;
 use towline_core::{Host, input};
-use towline_diagnostic::Result;
+use towline_diagnostic::{Result, io_error};
 use towline_oci::Layout;
 use towline_oci::chart::{self, Stored};
 
 use crate::commands::chart::source_date_epoch;
 use crate::commands::hosts::Plugin;
-use crate::files::io_error;
 use crate::host::NativeHost;
 use crate::terminal;
-
-/// The layout's place in the folder that `build` writes.
-const LAYOUT_OF_A_BUILD: &str = "oci";
 
 pub(super) enum Cargo {
     /// A folder, a tar file, or a bundle in either form.
@@ -33,7 +30,7 @@ impl Cargo {
             let is_tar = start_of(path)?.get(257..) == Some(b"ustar");
             return Ok(if is_tar { Self::Layout(path.into()) } else { Self::Chart(path.into()) });
         }
-        let layout = [path.to_owned(), path.join(LAYOUT_OF_A_BUILD)]
+        let layout = [path.to_owned(), path.join(LAYOUT_FOLDER)]
             .into_iter()
             .find(|path| Layout::is_folder(path));
         Ok(match layout {

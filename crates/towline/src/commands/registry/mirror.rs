@@ -7,14 +7,12 @@ use towline_diagnostic::{Diagnostic, Result};
 use towline_images::{Prefix, Relocation};
 use towline_oci::bundle::Contents;
 
-use super::ordinary_file;
-
 pub(super) fn values_file(
     path: &Path,
     relocation: &Relocation,
     prefix: &Prefix,
 ) -> Result<OutputFile> {
-    Ok(ordinary_file(path.to_owned(), values(relocation, prefix)?.into()))
+    Ok(OutputFile::ordinary(path.to_owned(), values(relocation, prefix)?))
 }
 
 pub(super) fn values(relocation: &Relocation, prefix: &Prefix) -> Result<String> {

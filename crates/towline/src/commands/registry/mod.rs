@@ -16,13 +16,11 @@ mod subject;
 mod verify;
 mod versions;
 
-use std::path::PathBuf;
-
 pub(super) use cargo::store_chart;
 pub(super) use flags::RegistryArgs;
 pub(super) use pull::pull_chart;
 pub(super) use push::{Destination, PushArgs};
-use towline_core::{Access, OutputFile, Response};
+use towline_core::Response;
 use towline_diagnostic::Result;
 pub(super) use versions::VersionArgs;
 
@@ -49,8 +47,4 @@ impl Command {
             Self::Verify(args) => args.run(),
         }
     }
-}
-
-fn ordinary_file(path: PathBuf, bytes: Vec<u8>) -> OutputFile {
-    OutputFile { path, bytes, access: Access::Ordinary }
 }

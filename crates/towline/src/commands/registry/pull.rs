@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use towline_chart::Chart;
-use towline_core::Response;
+use towline_core::{OutputFile, Response};
 use towline_diagnostic::{Diagnostic, Result};
 use towline_images::Reference;
 use towline_oci::{Access, Descriptor, Registry, Repository, Store, chart};
 
-use super::{RegistryArgs, VersionArgs, ordinary_file};
+use super::{RegistryArgs, VersionArgs};
 use crate::commands::hosts::verify;
 use crate::files;
 
@@ -92,7 +92,9 @@ impl Args {
                 if self.verify {
                     report += &verify(self.keyring.as_deref(), &provenance, &name, &archive)?;
                 }
-                response.files.push(ordinary_file(path.with_added_extension("prov"), provenance));
+                response
+                    .files
+                    .push(OutputFile::ordinary(path.with_added_extension("prov"), provenance));
             }
             None if self.verify => {
                 return Err(Diagnostic::error(unsigned).with_help(
@@ -106,7 +108,7 @@ impl Args {
             response.files.retain(|_| self.prov);
             self.unpack(&pulled.chart)?
         } else {
-            response.files.push(ordinary_file(path.clone(), archive));
+            response.files.push(OutputFile::ordinary(path.clone(), archive));
             path
         };
         let summary = format!("Wrote {}", written.display());

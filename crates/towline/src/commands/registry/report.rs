@@ -1,19 +1,13 @@
 //! What the commands of this group print.
 
 use towline_core::Response;
+use towline_core::inspect::Format;
 
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub(super) struct ReportArgs {
     /// The form of the report
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
     format: Format,
-}
-
-#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
 }
 
 impl ReportArgs {
@@ -23,9 +17,4 @@ impl ReportArgs {
             Format::Json => format!("{json:#}\n"),
         })
     }
-}
-
-/// `1 image`, `2 images`
-pub(super) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -1,9 +1,7 @@
 //! `towline sign`
 
-use std::io::IsTerminal;
-
 use towline_core::Response;
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::Result;
 use towline_oci::bundle::Bundle;
 use towline_oci::signature::{Format, PrivateKey, Signed};
 use towline_oci::{Access, Repository};
@@ -11,6 +9,7 @@ use towline_oci::{Access, Repository};
 use super::RegistryArgs;
 use super::progress::Bars;
 use super::subject::{Subject, read_key};
+use crate::terminal;
 
 /// Sign a bundle, or a chart or an image in a registry, so that cosign can verify it too
 #[derive(clap::Args)]
@@ -57,15 +56,6 @@ impl Args {
 }
 
 fn password() -> Result<String> {
-    match std::env::var("COSIGN_PASSWORD") {
-        Ok(password) => Ok(password),
-        Err(_) if !std::io::stdin().is_terminal() => Ok(String::new()),
-        Err(_) => {
-            let terminal = console::Term::stderr();
-            let typed = terminal
-                .write_str("The key's password: ")
-                .and_then(|()| terminal.read_secure_line());
-            typed.map_err(|error| Diagnostic::error(format!("cannot read the password: {error}")))
-        }
-    }
+    let ask = |_| Ok(terminal::ask_secret("The key's password: ")?.unwrap_or_default());
+    std::env::var("COSIGN_PASSWORD").or_else(ask)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use towline_core::Response;
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::{Diagnostic, Result, counted};
 use towline_images::Reference;
 use towline_oci::bundle::{Bundle, Member};
 use towline_oci::signature::{self, PublicKey};
@@ -10,7 +10,7 @@ use towline_oci::{Access, Descriptor, Item, Layout, Repository};
 
 use super::RegistryArgs;
 use super::progress::Bars;
-use super::report::{ReportArgs, count};
+use super::report::ReportArgs;
 use super::subject::{Subject, read_key};
 
 /// Check the signature and every blob of a bundle, or of a chart or an image in a registry
@@ -87,8 +87,11 @@ impl Args {
         let (name, digest) = (self.member.as_ref().unwrap_or(&self.subject), signed.digest);
         let report =
             json!({"verified": name, "digest": digest, "signatures": formats, "blobs": blobs});
-        let summary =
-            format!("It is signed with {}, and its {} are whole.", self.key, count(blobs, "blob"));
+        let summary = format!(
+            "It is signed with {}, and its {} are whole.",
+            self.key,
+            counted(blobs, "blob")
+        );
         Ok(Response {
             summary,
             ..self.report.respond(format!("Verified: {name}\nDigest: {digest}\n"), &report)

@@ -7,14 +7,14 @@ use towline_core::inspect::Format;
 use towline_core::tunnel::{
     Built, DEFAULT_VERSION, Edition, Fleet, LAYOUT_FOLDER, Published, Summary, Tunnels, build,
 };
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::{Diagnostic, Result, io_error};
 use towline_oci::chart::Stored;
 use towline_oci::{FolderWriter, Layout};
 
 use super::cores::on_all_cores;
 use crate::commands::chart::source_date_epoch;
 use crate::commands::registry::{Destination, PushArgs, store_chart};
-use crate::files::{Staging, io_error};
+use crate::files::Staging;
 use crate::host::NativeHost;
 
 /// Build Tunnels: the agents' Helm chart, an OCI layout that holds it, and the server's files
