@@ -6,12 +6,14 @@
 mod archives;
 mod charts;
 mod edits;
+mod tunnels;
 mod yaml;
 
 pub use archives::{bundle, chart_archive};
 pub use charts::{chart, helmignore, set, template};
 pub use edits::yaml_edit;
 use towline_diagnostic::Result;
+pub use tunnels::{manifests, tunnel};
 pub use yaml::yaml_read;
 
 /// The value of a result. Showing the error is a part of what is tested.

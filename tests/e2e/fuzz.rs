@@ -1,4 +1,4 @@
-//! Keeps the fuzz targets compiling on stable Rust, and their seeds of use.
+//! Keeps the fuzz targets compiling, and their seeds of use.
 
 #[allow(unreachable_pub, reason = "there it is a library")]
 #[path = "../../fuzz/src/lib.rs"]
@@ -15,8 +15,10 @@ fn every_fuzz_target_accepts_its_seeds() {
         ("chart", targets::chart),
         ("chart_archive", targets::chart_archive),
         ("helmignore", targets::helmignore),
+        ("manifests", targets::manifests),
         ("set", targets::set),
         ("template", targets::template),
+        ("tunnel", targets::tunnel),
         ("yaml_edit", targets::yaml_edit),
         ("yaml_read", targets::yaml_read),
     ] {
