@@ -163,6 +163,9 @@ fn a_tunnel_that_would_work_badly_is_warned_of() {
 fn what_cannot_work_is_refused_with_its_reason() {
     let with_flag =
         |flag: &str| HOSTED.replace("[kube-apiserver]", &format!("[kube-apiserver, {flag}]"));
+    let with_script = |end: &str| {
+        HOSTED.replace("[kube-apiserver]", &format!("[sh, -c, 'kube-apiserver {end}']"))
+    };
     let service = "---\n{kind: Service, metadata: {name: konnectivity-roma}}";
     for (more, input, reason) in [
         ("", NODE_AGENT.to_owned(), "no container in the input runs kube-apiserver"),
@@ -180,12 +183,10 @@ fn what_cannot_work_is_refused_with_its_reason() {
             HOSTED.replacen("name: routes", "name: other", 1),
             "egress.yaml of the ConfigMap routes",
         ),
-        (
-            "",
-            HOSTED
-                .replace("[kube-apiserver]", "[sh, -c, 'kube-apiserver -a || kube-apiserver -b']"),
-            "more than one place",
-        ),
+        ("", with_script("-a || kube-apiserver -b"), "more than one place"),
+        ("", with_script("--a=\"b"), "would not reach"),
+        ("", with_script("--a=$(b"), "would not reach"),
+        ("", with_script("--a=b\\"), "would not reach"),
         (
             "",
             NODE_AGENT.replace("name: probe", "command: ['kube-apiserver --etcd-servers=x']"),

@@ -1,8 +1,8 @@
 //! The edit of the API server's pod. What is already right is not touched.
 
 use serde_json::{Value, json};
-use towline_diagnostic::Result;
-use towline_manifest::Draft;
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_manifest::{ApiServer, Draft, Manifests};
 
 use super::Injection;
 use super::egress::Egress;
@@ -45,6 +45,7 @@ impl Injection<'_> {
         let digest = record::digest(&lists.iter().map(|(_, wanted, _)| wanted.clone()).collect());
         let is_same_tunnel = earlier.is_some_and(|record| record.pod == digest);
         let replaced = self.point_flag(draft, server, &additions.flag, earlier)?;
+        self.check_flag_arrives(draft, &server.egress_path())?;
         for (path, wanted, is_own) in lists {
             let wanted = wanted.as_array().map_or(&[][..], Vec::as_slice);
             synchronise(draft, &path, wanted, is_own, is_same_tunnel)?;
@@ -89,6 +90,23 @@ impl Injection<'_> {
             draft.set_flag(container, flag, &path);
         }
         Ok(earlier.and_then(|record| record.replaced.clone()))
+    }
+
+    /// In a script, a quote or a bracket that is left open would swallow the flag.
+    fn check_flag_arrives(&self, draft: &Draft<'_>, path: &str) -> Result<()> {
+        let ApiServer { container, invocation } = self.api_server;
+        let edited = Manifests::read(&Source::new("", towline_yaml::to_string(&draft.value)?));
+        let has_it = |edited: ApiServer<'_>| {
+            edited.container.name() == container.name()
+                && edited.egress_flag().is_some_and(|flag| flag.value == path)
+        };
+        if edited.objects.iter().flat_map(ApiServer::all_in).any(has_it) {
+            return Ok(());
+        }
+        let last = invocation.arguments.last().or(invocation.program.as_ref());
+        Err(Diagnostic::error("a flag after this word would not reach kube-apiserver")
+            .at(last.map_or(self.workload().place(), |word| &word.place), "it does not end")
+            .with_help("close its quote or bracket, or remove the `\\` at its end"))
     }
 
     /// The socket is open to its owner and its group only. Returns the group if it is there by towline's doing.
