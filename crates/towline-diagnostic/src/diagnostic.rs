@@ -84,6 +84,14 @@ impl Diagnostic {
         self
     }
 
+    /// For a source that the user has never seen.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_places_in(mut self, source_name: &str) -> Self {
+        self.0.labels.retain(|label| label.place.source().name() != source_name);
+        self
+    }
+
     /// Adds a fact that helps to understand the fault.
     #[must_use]
     pub fn with_note(mut self, note: impl Into<String>) -> Self {

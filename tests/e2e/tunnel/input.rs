@@ -36,6 +36,13 @@ fn flags_alone_give_what_a_file_gives() {
 }
 
 #[test]
+fn without_a_file_an_error_quotes_only_what_was_typed() {
+    let said = towline().words("render --set kubernetesVersion=1.34,keepalive=1s").refused();
+    assert!(said.contains("--set endpoint.host=HOST") && said.contains("keepalive=1s"), "{said}");
+    assert!(!said.contains("spec: {}"), "{said}");
+}
+
+#[test]
 fn an_error_shows_the_line_the_cause_and_the_fix_and_nothing_is_written() {
     let folder = Folder::new();
     folder.write("tunnel.yaml", format!("{CLEAN}  protocol: GRPC\n  transport: TCP\n"));

@@ -14,6 +14,9 @@ pub const API_VERSION: &str = "towline.dev/v1";
 /// The name of a Tunnel that gives none.
 const DEFAULT_NAME: &str = "default";
 
+/// The name of the text that `--set` fills where there is no file.
+const BLANK: &str = "<command line>";
+
 /// A document of kind Tunnel, not yet checked.
 #[derive(Clone, Debug)]
 pub struct Draft(Node);
@@ -90,7 +93,7 @@ impl Draft {
     /// A Tunnel with nothing but a name, for `--set` to fill.
     pub fn blank(name: Option<&str>) -> Result<Self> {
         let text = format!("apiVersion: {API_VERSION}\nkind: Tunnel\nspec: {{}}\n");
-        let mut draft = Self::only(Self::read(&Source::new("<command line>", text))?)?;
+        let mut draft = Self::only(Self::read(&Source::new(BLANK, text))?)?;
         draft.rename(name.unwrap_or(DEFAULT_NAME));
         Ok(draft)
     }
@@ -159,7 +162,7 @@ impl Draft {
             _ => Err(findings
                 .into_iter()
                 .filter(Diagnostic::is_error)
-                .map(look_alike::explain)
+                .map(|error| look_alike::explain(error.without_places_in(BLANK)))
                 .collect()),
         }
     }
