@@ -15,7 +15,7 @@ use crate::plan::Plan;
 use crate::{Descriptor, Digest, Item, lock};
 
 const TEMPORARY_PREFIX: &str = ".towline-";
-/// Lists the blobs that a writer has added, for as long as it is at work, so the next one knows what a kill left.
+/// Lists the blobs that a writer has added or outdated, while it is at work, so the next one knows what a kill left.
 const BUSY_FILE: &str = ".towline-writing";
 
 struct Folder {
@@ -51,15 +51,15 @@ impl Folder {
         Index::parse(&blob::collect(chunks)?, &self.path.display().to_string()).map(Some)
     }
 
-    fn note_as_added(&self, digest: Digest) -> Result<()> {
-        lock(&self.uncommitted).push(digest);
+    fn note_as_suspect(&self, digests: &[Digest]) -> Result<()> {
         let path = self.path.join(BUSY_FILE);
+        let lines: String = digests.iter().map(|digest| digest.hex() + "\n").collect();
         let list = File::options().append(true).create(true).open(&path);
-        list.and_then(|mut list| list.write_all(format!("{}\n", digest.hex()).as_bytes()))
+        list.and_then(|mut list| list.write_all(lines.as_bytes()))
             .map_err(|error| io_error("write", &path, &error))
     }
 
-    fn noted_as_added(&self) -> Result<Vec<Digest>> {
+    fn noted_as_suspect(&self) -> Result<Vec<Digest>> {
         let Some((_, chunks)) = read(&self.path.join(BUSY_FILE))? else { return Ok(Vec::new()) };
         let list = blob::collect(chunks)?;
         Ok(String::from_utf8_lossy(&list).lines().filter_map(Digest::from_hex).collect())
@@ -110,7 +110,8 @@ impl Blobs for Folder {
         let path = self.blob_path(descriptor.digest);
         let file = self.write(&path, chunks)?;
         if !path.exists() {
-            self.note_as_added(descriptor.digest)?;
+            lock(&self.uncommitted).push(descriptor.digest);
+            self.note_as_suspect(&[descriptor.digest])?;
         }
         rename(file, &path)
     }
@@ -130,7 +131,7 @@ pub struct FolderWriter {
     _lock: File,
     /// The folders that did not exist, deepest first.
     created: Vec<PathBuf>,
-    /// What writers that were killed had added.
+    /// What writers that were killed had added or outdated.
     strays: Vec<Digest>,
 }
 
@@ -152,7 +153,7 @@ impl FolderWriter {
         })?;
         let layout =
             Layout::new(path.display().to_string(), folder.clone(), index.unwrap_or_default());
-        let strays = folder.noted_as_added()?;
+        let strays = folder.noted_as_suspect()?;
         Ok(Self { layout, folder, _lock: marker, created, strays })
     }
 
@@ -162,6 +163,10 @@ impl FolderWriter {
 
     /// Replaces the index in one step, and then removes the blobs that it no longer reaches.
     pub fn commit(mut self) -> Result<()> {
+        self.replace_index()
+    }
+
+    fn replace_index(&mut self) -> Result<()> {
         let path = self.folder.path.join(INDEX_FILE);
         let index = lock(&self.layout.index).clone();
         let file = self.folder.write(&path, blob::whole(index.to_bytes()?))?;
@@ -169,10 +174,12 @@ impl FolderWriter {
             // Else a power cut could leave an empty index where a good one was.
             file.as_file().sync_data().map_err(|error| io_error("write", &path, &error))?;
         }
+        // What cannot be told apart from content in use stays; it harms no reader.
+        let orphans = self.orphans(&index).unwrap_or_default();
+        self.folder.note_as_suspect(&orphans)?;
         rename(file, &path)?;
         self.created.clear();
-        // What cannot be told apart from content in use stays; it harms no reader.
-        *lock(&self.folder.uncommitted) = self.orphans(&index).unwrap_or_default();
+        *lock(&self.folder.uncommitted) = orphans;
         self.strays.clear();
         Ok(())
     }
@@ -235,6 +242,11 @@ mod tests {
         writer
     }
 
+    fn kill(writer: FolderWriter) {
+        writer._lock.unlock().unwrap();
+        std::mem::forget(writer);
+    }
+
     fn state(path: &Path) -> (Vec<u8>, HashSet<Digest>) {
         let digests = Layout::open(path).unwrap().digests().unwrap();
         (fs::read(path.join(INDEX_FILE)).unwrap(), digests.into_iter().collect())
@@ -265,11 +277,23 @@ mod tests {
     }
 
     #[test]
+    fn what_a_writer_outdated_just_before_it_was_killed_goes_with_the_next_commit() {
+        let [clean, killed] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        write(killed.path(), &[("a", "old")]).commit().unwrap();
+        let mut writer = write(killed.path(), &[("a", "new")]);
+        writer.replace_index().unwrap();
+        kill(writer);
+
+        for folder in [&clean, &killed] {
+            write(folder.path(), &[("a", "new")]).commit().unwrap();
+        }
+        assert_eq!(state(clean.path()), state(killed.path()));
+    }
+
+    #[test]
     fn the_blobs_of_a_writer_that_was_killed_go_with_the_next_commit_and_no_others() {
         let [clean, killed] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-        let writer = write(killed.path(), &[("b", "never named")]);
-        writer._lock.unlock().unwrap();
-        std::mem::forget(writer);
+        kill(write(killed.path(), &[("b", "never named")]));
         drop(write(killed.path(), &[]));
 
         for folder in [&clean, &killed] {
