@@ -5,6 +5,8 @@ use std::ops::Range;
 use crate::{Data, Node, Style};
 
 const LINE_ENDS: [char; 2] = ['\r', '\n'];
+/// All that the reader takes for the end of a line.
+const BREAKS: [char; 5] = ['\r', '\n', '\u{85}', '\u{2028}', '\u{2029}'];
 
 /// A value with the text that leads up to it.
 #[derive(Clone, Copy)]
@@ -74,7 +76,8 @@ impl<'a> Member<'a> {
     pub(super) fn members(&self) -> Vec<Self> {
         let Some(style) = self.style() else { return Vec::new() };
         let text = self.text();
-        let mut after = self.value_start + usize::from(style == Style::Flow);
+        let has_bracket = style == Style::Flow && self.written().starts_with(['[', '{']);
+        let mut after = self.value_start + usize::from(has_bracket);
         let items = self.node.items().iter().map(|item| {
             let mut start = skip_trivia(text, after);
             if style == Style::Flow && text[start..].starts_with(',') {
@@ -103,16 +106,21 @@ impl<'a> Member<'a> {
 /// The next byte that is neither white space nor part of a comment.
 pub(super) fn skip_trivia(text: &str, mut at: usize) -> usize {
     loop {
-        at = text.len() - text[at..].trim_start_matches([' ', '\t', '\r', '\n']).len();
+        at = text.len() - text[at..].trim_start_matches(is_space).len();
         if !text[at..].starts_with('#') {
             return at;
         }
-        at = line_end(text, at);
+        at = text[at..].find(BREAKS).map_or(text.len(), |length| at + length);
     }
 }
 
+fn is_space(c: char) -> bool {
+    c == ' ' || c == '\t' || BREAKS.contains(&c)
+}
+
 pub(super) fn token_end(text: &str, at: usize) -> usize {
-    text[at..].find([' ', '\t', '\r', '\n', ',', ']', '}']).map_or(text.len(), |length| at + length)
+    let length = text[at..].find(|c| is_space(c) || matches!(c, ',' | ']' | '}'));
+    length.map_or(text.len(), |length| at + length)
 }
 
 pub(super) fn line_start(text: &str, at: usize) -> usize {

@@ -25,6 +25,18 @@ fn assert_both_ways(a: &str, b: &str) {
 }
 
 #[test]
+fn a_rare_line_break_before_a_value_is_white_space() {
+    for rare in ["\u{85}", "\u{2028}", "\u{2029}"] {
+        for lead in ["~ ", " &x~ ", " # c~ "].map(|lead| lead.replace('~', rare)) {
+            assert_both_ways(
+                &format!("{{\"a\":{lead}[1, 2]}}"),
+                &format!("{{\"a\":{lead}[1, 3]}}"),
+            );
+        }
+    }
+}
+
+#[test]
 fn block_members_come_and_go_in_the_files_indentation() {
     assert_both_ways("a:\n- x # one\n# end", "a:\n- x # one\n- k: 1\n  l:\n  - z\n# end");
     assert_both_ways(
