@@ -4,6 +4,7 @@
 
 pub mod edit;
 pub mod helm;
+mod line_break;
 pub mod look_alike;
 mod node;
 mod read;

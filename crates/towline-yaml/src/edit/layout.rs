@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
+use crate::line_break::is_break;
 use crate::{Data, Node, Style};
 
 const LINE_ENDS: [char; 2] = ['\r', '\n'];
-/// All that the reader takes for the end of a line.
-const BREAKS: [char; 5] = ['\r', '\n', '\u{85}', '\u{2028}', '\u{2029}'];
 
 /// A value with the text that leads up to it.
 #[derive(Clone, Copy)]
@@ -110,12 +109,12 @@ pub(super) fn skip_trivia(text: &str, mut at: usize) -> usize {
         if !text[at..].starts_with('#') {
             return at;
         }
-        at = text[at..].find(BREAKS).map_or(text.len(), |length| at + length);
+        at = text[at..].find(is_break).map_or(text.len(), |length| at + length);
     }
 }
 
 fn is_space(c: char) -> bool {
-    c == ' ' || c == '\t' || BREAKS.contains(&c)
+    c == ' ' || c == '\t' || is_break(c)
 }
 
 pub(super) fn token_end(text: &str, at: usize) -> usize {

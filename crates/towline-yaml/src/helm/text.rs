@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::{Dialect, Unwritable};
 use crate::Scalar;
+use crate::line_break::is_break;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Quoting {
@@ -122,10 +123,6 @@ fn digits(text: &str) -> Option<u32> {
 /// Tabs and emoji are not, and so are written as escapes.
 pub(super) fn is_printable(c: char) -> bool {
     matches!(c, '\n' | ' '..='~' | '\u{a0}'..='\u{fffd}') && c != '\u{feff}'
-}
-
-pub(super) fn is_break(c: char) -> bool {
-    matches!(c, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
 /// What is left of a text once it is written as JSON and read as YAML, which is how `toYaml` begins.

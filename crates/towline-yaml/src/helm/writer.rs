@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::number::shortest_f64;
 use super::order;
-use super::text::{self, Quoting, is_break, is_printable};
+use super::text::{self, Quoting, is_printable};
+use crate::line_break::is_break;
 
 /// The longest key that is written without `?`, in bytes.
 const MAX_SIMPLE_KEY: usize = 128;

@@ -5,9 +5,7 @@ use std::ops::Range;
 use towline_diagnostic::{Diagnostic, Result, Source};
 
 use super::item::MAX_KEY_LENGTH;
-
-/// The three line ends that YAML 1.1 has beyond CR and LF.
-const RARE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
+use crate::line_break::{RARE_BREAKS, is_break};
 
 pub(super) struct Cursor<'a> {
     pub(super) source: &'a Source,
@@ -165,7 +163,7 @@ impl<'a> Cursor<'a> {
     pub(super) fn line_end(&self) -> usize {
         let rest = &self.text[self.at..];
         let length = if self.has_rare_breaks {
-            rest.find(|c| c == '\n' || c == '\r' || RARE_BREAKS.contains(&c))
+            rest.find(is_break)
         } else {
             memchr::memchr2(b'\n', b'\r', rest.as_bytes())
         };

@@ -1,0 +1,8 @@
+//! What ends a line in YAML 1.1.
+
+/// Those beyond CR and LF.
+pub(crate) const RARE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
+
+pub(crate) fn is_break(c: char) -> bool {
+    c == '\n' || c == '\r' || RARE_BREAKS.contains(&c)
+}
