@@ -1,6 +1,6 @@
 //! The Tunnel's `server` section.
 
-use towline_konnectivity::release::LISTEN_PORTS;
+use towline_konnectivity::tunnel::default_port;
 use towline_manifest::Role;
 
 use super::{Sketch, container};
@@ -90,15 +90,15 @@ fn count(server: &Proxy<'_>, tunnel: &Tunnel<'_>, sketch: &mut Sketch) {
 
 fn ports(server: &Proxy<'_>, sketch: &mut Sketch) {
     let dialled = sketch.get("endpoint.port").and_then(|port| u16::try_from(port.as_i64()?).ok());
-    let own = dialled.filter(|port| LISTEN_PORTS.contains(port)).map_or(8132, i64::from);
+    let own = dialled.map_or(default_port::ENDPOINT, default_port::for_agents);
     let fields = [
         ("agent-port", "port", own),
-        ("admin-port", "adminPort", 8133),
-        ("health-port", "healthPort", 8134),
+        ("admin-port", "adminPort", default_port::ADMIN),
+        ("health-port", "healthPort", default_port::HEALTH),
     ];
     for (flag, field, default) in fields {
         if let Some(port) = server.number(flag) {
-            sketch.change(&format!("server.{field}"), port.value, default, port.place);
+            sketch.change(&format!("server.{field}"), port.value, default.into(), port.place);
         }
     }
 }
@@ -112,7 +112,12 @@ fn frontend(server: &Proxy<'_>, tunnel: &Tunnel<'_>, sketch: &mut Sketch) {
         );
     }
     if let Some(port) = server.number("server-port") {
-        sketch.change("server.frontend.port", port.value, 8131, port.place);
+        sketch.change(
+            "server.frontend.port",
+            port.value,
+            default_port::FRONTEND.into(),
+            port.place,
+        );
     }
     match tunnel.frontends().first().and_then(|frontend| frontend.selection.address()) {
         Some((address, place)) if service_name(address.host).is_some() => {

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use towline_manifest::EGRESS_FLAG;
+
 use super::grouping::{host_path, index, tunnels_by_service};
 use super::nearby::{Clue, Nearby};
 use super::{ApiServer, Client, Egress, File, Item, Parts, Tunnel, file_name, text};
@@ -65,13 +67,12 @@ fn clients<'a>(parts: &'a Parts<'a>) -> Vec<Client<'a>> {
         &parts.api_servers,
         |it| it.item.position(),
         |it| {
-            let path =
-                it.value("egress-selector-config-file").map(|path| Clue::FileName(path.to_owned()));
+            let path = it.value(EGRESS_FLAG).map(|path| Clue::FileName(path.to_owned()));
             path.into_iter().chain(it.may_read_egress_file().then_some(Clue::Any)).collect()
         },
     );
     let egress_of = |api_server: &'a ApiServer<'a>| {
-        let Some(path) = api_server.value("egress-selector-config-file") else {
+        let Some(path) = api_server.value(EGRESS_FLAG) else {
             return mounted_holders(parts, api_server)
                 .find_map(|holder| by_holder.get(&holder).copied());
         };

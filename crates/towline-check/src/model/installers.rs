@@ -2,11 +2,11 @@
 
 use serde_json::json;
 use towline_diagnostic::Place;
+use towline_manifest::EGRESS_FLAG;
 use towline_yaml::Node;
 
 use super::{list, text};
 
-const EGRESS_FLAG: &str = "egress-selector-config-file";
 const ADDRESS_FLAG: &str = "kubelet-preferred-address-types";
 
 /// kubeadm's configuration within a KubeadmControlPlane or a template for one.

@@ -1,7 +1,7 @@
 //! kube-apiserver's own flags and mounts.
 
 use towline_diagnostic::{Diagnostic, Severity};
-use towline_manifest::Backing;
+use towline_manifest::{Backing, EGRESS_FLAG};
 
 use super::{Check, Found, Link, Rule, error_if, files};
 use crate::model::{Client, File, Tunnel};
@@ -50,7 +50,7 @@ fn egress_file_not_mounted<'a>(client: Client<'a>, tunnel: &Tunnel<'a>) -> Found
     let api_server = client.api_server?;
     let container = api_server.container();
     let open = |path| tunnel.parts.files.open(api_server.item, container, path);
-    let flag = api_server.value("egress-selector-config-file").zip(api_server.found.egress_flag());
+    let flag = api_server.value(EGRESS_FLAG).zip(api_server.found.egress_flag());
     let own =
         flag.filter(|(path, _)| !path.is_empty()).map(|(path, flag)| (path, flag.value_place()));
     let selections = client.egress.iter().flat_map(|egress| &egress.selections);

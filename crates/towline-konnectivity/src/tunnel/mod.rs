@@ -3,6 +3,7 @@
 mod address;
 mod conform;
 mod credentials;
+pub mod default_port;
 mod draft;
 mod overlay;
 mod read;

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use super::API_VERSION;
 use super::read::DERIVED_VALUES;
+use super::{API_VERSION, default_port};
 use crate::release::LISTEN_PORTS;
 use crate::{Release, agent};
 
@@ -51,7 +51,7 @@ fn spec() -> Value {
     let releases: Vec<String> = Release::supported().rev().map(|release| release.to_string()).collect();
     let endpoint = object([
         ("host", "A name, IPv4 or IPv6 address. Required, except with bootstrap.", text()),
-        ("port", "The port. With a NodePort Service, the node port.", or(shared("port"), 8132)),
+        ("port", "The port. With a NodePort Service, the node port.", or(shared("port"), default_port::ENDPOINT)),
     ]);
     let bootstrap = object([
         ("enabled", "False builds and starts nothing.", or(switch(), true)),
@@ -85,7 +85,7 @@ fn server() -> Value {
     let image = agent::schema().pointer("/properties/image/pattern").and_then(Value::as_str).unwrap_or_default();
     let frontend = object([
         ("host", "The host that the API server dials. Default: the frontend's Service for a Deployment, else 127.0.0.1.", text()),
-        ("port", "The port that it dials.", or(listen_port(), 8131)),
+        ("port", "The port that it dials.", or(listen_port(), default_port::FRONTEND)),
     ]);
     let service = object([
         ("type", "The type of the Service.", choice(&["LoadBalancer", "NodePort", "ClusterIP"])),
@@ -101,8 +101,8 @@ fn server() -> Value {
         ("placement", "Where the server runs. Deployment needs TCP.", choice(&["Sidecar", "StaticPod", "Deployment"])),
         ("count", "The number of servers, or Leases to have agents count them. Default: 1, but `inject` takes the API server's replicas.", count),
         ("port", "Where it listens for agents. Default: endpoint.port if that is from 1024 to 49151, else 8132.", listen_port()),
-        ("adminPort", "The port of its profiler and metrics, on loopback.", or(listen_port(), 8133)),
-        ("healthPort", "The port of its liveness probe.", or(listen_port(), 8134)),
+        ("adminPort", "The port of its profiler and metrics, on loopback.", or(listen_port(), default_port::ADMIN)),
+        ("healthPort", "The port of its liveness probe.", or(listen_port(), default_port::HEALTH)),
         ("namespace", "The namespace of its objects. Default: kube-system for a static pod, else wherever they are applied.", shared("namespace")),
         ("replicas", "For a Deployment. Default: the count, or 2 with Leases.", number()),
         ("nativeSidecar", "Makes a sidecar start before the API server and stop after it. The cluster that runs the pod must be 1.29 or later.", or(switch(), false)),

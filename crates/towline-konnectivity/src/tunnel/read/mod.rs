@@ -15,11 +15,10 @@ use towline_yaml::Node;
 
 use super::{
     Address, AgentAuth, Bootstrap, Endpoint, IpFamily, Known, KubernetesVersion, Routing, Tunnel,
+    default_port,
 };
 use crate::Release;
 use crate::release::{REGISTRY, parse_duration};
-
-const DEFAULT_PORT: u16 = 8132;
 
 /// The server hangs up on an agent that pings more often.
 const LEAST_KEEPALIVE_SECONDS: i64 = 30;
@@ -179,7 +178,7 @@ impl Reader<'_> {
         }
         Endpoint {
             host: known.host.clone().or(written).unwrap_or(Address::LOOPBACK),
-            port: self.spec.at("endpoint.port").number().unwrap_or(DEFAULT_PORT),
+            port: self.spec.at("endpoint.port").number().unwrap_or(default_port::ENDPOINT),
         }
     }
 

@@ -6,13 +6,13 @@ use std::ops::RangeInclusive;
 use serde_json::json;
 use towline_diagnostic::Diagnostic;
 
-use super::{DEFAULT_PORT, Field, Reader};
+use super::{Field, Reader};
 use crate::Release;
-use crate::release::{Feature, LISTEN_PORTS, Program};
+use crate::release::{Feature, Program};
 use crate::server::{MAX_SOCKET_PATH, STATIC_POD_FOLDER, socket_in};
 use crate::tunnel::{
     Address, AgentAuth, Count, Credential, Endpoint, Frontend, Placement, Protocol, ServerSettings,
-    ServiceKind, ServiceSettings, frontend_service_name,
+    ServiceKind, ServiceSettings, default_port, frontend_service_name,
 };
 
 const HOST_DIR: &str = "/etc/kubernetes/konnectivity";
@@ -35,14 +35,13 @@ impl Reader<'_> {
         let is_static = matches!(placement, Placement::StaticPod { .. });
         let namespace = section.at("namespace").text();
         let frontend = self.frontend(&placement, namespace.as_deref());
-        let own_port = Some(endpoint.port).filter(|port| LISTEN_PORTS.contains(port));
         let upstream = self.release.unwrap_or(Release::NEWEST);
         let command: Vec<String> = section.at("command").items().filter_map(|i| i.text()).collect();
         self.check_image_tag(&section.at("image"));
         let settings = ServerSettings {
-            port: section.at("port").number().or(own_port).unwrap_or(DEFAULT_PORT),
-            admin_port: section.at("adminPort").number().unwrap_or(8133),
-            health_port: section.at("healthPort").number().unwrap_or(8134),
+            port: section.at("port").number().unwrap_or(default_port::for_agents(endpoint.port)),
+            admin_port: section.at("adminPort").number().unwrap_or(default_port::ADMIN),
+            health_port: section.at("healthPort").number().unwrap_or(default_port::HEALTH),
             namespace: namespace.or_else(|| is_static.then(|| "kube-system".to_owned())),
             api_server_url: self.api_server_url(&placement, count),
             secrets: secrets(&section.at("secrets")),
@@ -212,7 +211,10 @@ impl Reader<'_> {
             let host_dir = self.spec.at("server.hostDir");
             self.refuse(&host_dir, "server.frontend.host is required", cause, fix);
         }
-        Frontend::Tcp(Endpoint { host, port: section.at("port").number().unwrap_or(8131) })
+        Frontend::Tcp(Endpoint {
+            host,
+            port: section.at("port").number().unwrap_or(default_port::FRONTEND),
+        })
     }
 
     fn api_server_url(&mut self, placement: &Placement, count: Count) -> String {

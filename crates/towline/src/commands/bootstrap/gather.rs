@@ -13,7 +13,7 @@ use towline_konnectivity::Invalid;
 
 use super::cluster::{Answer, Cluster};
 use super::{OptionalTunnel, Sides};
-use crate::files::{self};
+use crate::files;
 use crate::host::NativeHost;
 
 /// How much of the end of each log on the node is saved.
