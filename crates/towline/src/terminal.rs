@@ -31,14 +31,12 @@ pub(crate) fn inform(text: &str) {
     }
 }
 
-/// Asks without showing what is typed. `None` where nobody is there to ask.
+/// Asks on the terminal, wherever the output goes, without showing what is typed. `None` where nobody is there to ask.
 pub(crate) fn ask_secret(prompt: &str) -> Result<Option<String>> {
-    let terminal = console::Term::stderr();
-    if !io::stdin().is_terminal() || !terminal.is_term() {
-        return Ok(None);
-    }
-    let typed = terminal.write_str(prompt).and_then(|()| terminal.read_secure_line());
-    typed.map(Some).map_err(|error| Diagnostic::error(format!("cannot read the terminal: {error}")))
+    let typed = io::stdin().is_terminal().then(|| rpassword::prompt_password(prompt));
+    typed
+        .transpose()
+        .map_err(|error| Diagnostic::error(format!("cannot read the terminal: {error}")))
 }
 
 /// In colour on a terminal, unless NO_COLOR is set.

@@ -1,5 +1,7 @@
 //! From one real registry, through a file, into a second.
 
+use std::fs::File;
+
 use towline_testkit::{Folder, Registry, Tool};
 
 use super::cargo::{Image, write_chart, write_keys};
@@ -37,10 +39,6 @@ fn a_chart_and_its_images_cross_the_gap_with_every_digest_kept() {
     write_keys(&folder, "signer");
     towline(&folder, "sign app.tar --key signer.key").ok();
     towline(&folder, "verify app.tar --key signer.pub").ok();
-    assert_holds(
-        &oras(&format!("manifest fetch --oci-layout app.tar@{}", web.digest())),
-        &["arm64"],
-    );
     oras("cp --from-oci-layout --to-oci-layout app.tar:bundle copy:bundle");
 
     let mirror = Registry::start();
@@ -78,5 +76,38 @@ fn a_chart_and_its_images_cross_the_gap_with_every_digest_kept() {
         );
         towline(&folder, &format!("verify oci://{prefix}/app:1.0.0 --key signer.pub --plain-http"))
             .ok();
+    }
+}
+
+#[test]
+#[ignore = "needs oras, crane, skopeo, registry"]
+fn oras_crane_and_skopeo_take_an_image_out_of_a_signed_bundle() {
+    let (folder, source, web) = (Folder::new(), Registry::start(), Image::new("web"));
+    let name = format!("{}/team/web:1", source.host());
+    web.upload(&name);
+    write_chart(&folder, "1.0.0", &[name]);
+    write_keys(&folder, "signer");
+    towline(&folder, "bundle app -o app.tar --plain-http").ok();
+    towline(&folder, "sign app.tar --key signer.key").ok();
+    drop(source);
+
+    let run = |tool: Tool, words: String| tool.cmd().dir(&folder).words(&words).ok();
+    // Each has a registry of its own, so that it must read every blob.
+    let [by_oras, by_skopeo, by_crane] = [(); 3].map(|()| Registry::start());
+    let [oras, skopeo, crane] = [&by_oras, &by_skopeo, &by_crane].map(|it| it.host() + "/web");
+    run(
+        Tool::ORAS,
+        format!("cp --from-oci-layout app.tar@{} {oras}:1 --to-plain-http", web.digest()),
+    );
+    let copy = "copy --insecure-policy --all --preserve-digests --dest-tls-verify=false";
+    run(Tool::SKOPEO, format!("{copy} oci-archive:app.tar:team/web:1 docker://{skopeo}:1"));
+    tar::Archive::new(File::open(folder.join("app.tar")).unwrap())
+        .unpack(folder.join("layout"))
+        .unwrap();
+    run(Tool::CRANE, format!("push --index layout {crane}:all"));
+    for repository in [oras, skopeo, crane] {
+        let checked =
+            run(Tool::CRANE, format!("validate --fast --remote {repository}@{}", web.digest()));
+        assert_holds(&checked, &["PASS"]);
     }
 }

@@ -51,6 +51,20 @@ fn cosign_verifies_both_formats_of_what_we_sign_with_its_key() {
 }
 
 #[test]
+#[ignore = "needs cosign, script"]
+fn the_password_is_asked_for_on_the_terminal_wherever_the_output_goes() {
+    let folder = Folder::new();
+    cosign(&folder, "generate-key-pair").ok();
+    write_chart(&folder, "1.0.0", &[]);
+    towline(&folder, "bundle app -o app.tar").ok();
+    let line = r#"unset COSIGN_PASSWORD; "$TOWLINE" sign app.tar --key cosign.key >log 2>&1"#;
+    let terminal = Tool::SCRIPT.cmd().dir(&folder).env("TOWLINE", env!("CARGO_BIN_EXE_towline"));
+    let terminal = terminal.env("SHELL", "/bin/sh").args(["-qec", line, "/dev/null"]);
+    assert_holds(&terminal.stdin(format!("{PASSWORD}\n")).ok(), &["The key's password: "]);
+    towline(&folder, "verify app.tar --key cosign.pub").ok();
+}
+
+#[test]
 #[ignore = "needs cosign, oras, registry"]
 fn we_verify_both_formats_of_what_cosign_signs_in_a_registry_a_bundle_and_a_mirror() {
     let (folder, registry) = (Folder::new(), Registry::start());

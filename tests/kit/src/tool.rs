@@ -45,6 +45,7 @@ impl Tool {
     pub const KUBECTL: Self = Self::new("kubectl", "kubectl", ("version --client", "v1.34."), Conda("kubernetes-client=1.34.3"));
     pub const ORAS: Self = Self::new("oras", "oras", ("version", " 1."), Conda("oras=1.2.3"));
     pub const CRANE: Self = Self::new("crane", "crane", ("version", ""), Conda("crane=0.21.6"));
+    pub const SKOPEO: Self = Self::new("skopeo", "skopeo", ("--version", "version 1."), Conda("skopeo=1.22.0"));
     pub const COSIGN: Self = Self::new("cosign", "cosign", ("version", "3.0."), Conda("cosign=3.0.4"));
     pub const NODE: Self = Self::new("node", "node", ("--version", "v2"), Conda("nodejs=22"));
     pub const REGISTRY: Self = Self::new("registry", "docker-registry", ("--version", "distribution"), DebianUnpacked("docker-registry"));
@@ -53,13 +54,14 @@ impl Tool {
     pub const OPENSSL: Self = Self::new("openssl", "openssl", ("version", "OpenSSL 3."), Conda("openssl=3"));
     pub const IP: Self = Self::new("ip", "ip", ("-V", "iproute2"), Debian("iproute2"));
     pub const BWRAP: Self = Self::new("bwrap", "bwrap", ("--version", "bubblewrap"), Debian("bubblewrap"));
+    pub const SCRIPT: Self = Self::new("script", "script", ("--version", "util-linux"), Debian("bsdutils"));
     pub const TIME: Self = Self::new("time", "time", ("--version", "GNU"), DebianUnpacked("time"));
     pub const WASM_OPT: Self = Self::new("wasm-opt", "wasm-opt", ("--version", "version 121"), Conda("binaryen=121"));
 
-    pub const ALL: [Self; 20] = [
+    pub const ALL: [Self; 22] = [
         Self::HELM, Self::HELM3, Self::KUSTOMIZE, Self::ETCD, Self::API_SERVER, Self::CONTROLLER_MANAGER, Self::KUBEADM,
-        Self::KUBECTL, Self::ORAS, Self::CRANE, Self::COSIGN, Self::NODE, Self::REGISTRY, Self::CHROMIUM, Self::GPG,
-        Self::OPENSSL, Self::IP, Self::BWRAP, Self::TIME, Self::WASM_OPT,
+        Self::KUBECTL, Self::ORAS, Self::CRANE, Self::SKOPEO, Self::COSIGN, Self::NODE, Self::REGISTRY, Self::CHROMIUM,
+        Self::GPG, Self::OPENSSL, Self::IP, Self::BWRAP, Self::SCRIPT, Self::TIME, Self::WASM_OPT,
     ];
 }
 
