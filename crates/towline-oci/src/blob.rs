@@ -84,13 +84,11 @@ impl Iterator for Verified {
 /// A part of a file that other threads may be reading too.
 pub(crate) fn from_file(file: Arc<File>, path: PathBuf, mut range: Range<u64>) -> Chunks {
     Box::new(std::iter::from_fn(move || {
-        let mut buffer = vec![0; (range.end - range.start).min(CHUNK_BYTES) as usize];
-        match read_at(&file, &mut buffer, range.start) {
-            Ok(0) => None,
-            Ok(count) => {
-                range.start += count as u64;
-                buffer.truncate(count);
-                Some(Ok(buffer.into()))
+        let wanted = (range.end - range.start).min(CHUNK_BYTES) as usize;
+        match (wanted > 0).then(|| read_at(&file, wanted, range.start))? {
+            Ok(chunk) => {
+                range.start += chunk.len() as u64;
+                (!chunk.is_empty()).then(|| Ok(chunk.into()))
             }
             Err(error) => {
                 range.start = range.end;
@@ -100,17 +98,24 @@ pub(crate) fn from_file(file: Arc<File>, path: PathBuf, mut range: Range<u64>) -
     }))
 }
 
-fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-    if buffer.is_empty() {
-        return Ok(0);
-    }
-    #[cfg(unix)]
-    return std::os::unix::fs::FileExt::read_at(file, buffer, offset);
-    #[cfg(windows)]
-    return std::os::windows::fs::FileExt::seek_read(file, buffer, offset);
+/// The standard library would have the buffer zeroed first, which takes as long as the read.
+#[cfg(unix)]
+fn read_at(file: &File, most: usize, offset: u64) -> io::Result<Vec<u8>> {
+    let mut buffer = Vec::with_capacity(most);
+    rustix::io::pread(file, rustix::buffer::spare_capacity(&mut buffer), offset)?;
+    buffer.truncate(most);
+    Ok(buffer)
 }
 
-/// Gathers the pieces into writes that end on round offsets. TLS gives small ones, which cost the kernel thrice as much.
+#[cfg(windows)]
+fn read_at(file: &File, most: usize, offset: u64) -> io::Result<Vec<u8>> {
+    let mut buffer = vec![0; most];
+    let count = std::os::windows::fs::FileExt::seek_read(file, &mut buffer, offset)?;
+    buffer.truncate(count);
+    Ok(buffer)
+}
+
+/// Makes writes that end on round offsets. TLS gives small pieces, which would cost the kernel thrice as much.
 pub(crate) fn write_aligned(
     chunks: Chunks,
     mut offset: u64,
@@ -119,16 +124,17 @@ pub(crate) fn write_aligned(
     let mut gathered = Vec::new();
     for chunk in chunks {
         let mut chunk = chunk?;
-        while !chunk.is_empty() {
-            let room = (WRITE_BYTES - offset % WRITE_BYTES) as usize - gathered.len();
-            let piece = chunk.split_to(room.min(chunk.len()));
-            gathered.extend_from_slice(&piece);
-            if piece.len() == room {
-                write(&gathered, offset)?;
-                offset += gathered.len() as u64;
-                gathered.clear();
+        let room = (WRITE_BYTES - offset % WRITE_BYTES) as usize - gathered.len();
+        if chunk.len() >= room {
+            gathered.extend_from_slice(&chunk.split_to(room));
+            let uncopied = chunk.split_to(chunk.len() - chunk.len() % WRITE_BYTES as usize);
+            for bytes in [&gathered[..], &uncopied].into_iter().filter(|bytes| !bytes.is_empty()) {
+                write(bytes, offset)?;
+                offset += bytes.len() as u64;
             }
+            gathered.clear();
         }
+        gathered.extend_from_slice(&chunk);
     }
     write(&gathered, offset)
 }
