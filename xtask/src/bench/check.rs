@@ -10,6 +10,9 @@ use super::{Bench, Report};
 
 const TUNNELS: usize = 1000;
 
+/// The long run meets a quiet moment of the machine less often than the short one, so a few are not enough.
+const RUNS: usize = 20;
+
 /// A hosted control plane with its agents, a webhook and a NetworkPolicy.
 const OBJECTS: [&str; 2] = [
     include_str!("../../../crates/towline-check/tests/fixtures/hosted.yaml"),
@@ -25,7 +28,7 @@ pub(super) fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let whole = found["tunnels"].as_array().into_iter().flatten().filter(is_whole).count();
     ensure!(whole == TUNNELS, "check put together {whole} of {TUNNELS} tunnels");
 
-    let [large, small] = side_by_side(5, [&|_| check(&all), &|_| check(&tenth)])?;
+    let [large, small] = side_by_side(RUNS, [&|_| check(&all), &|_| check(&tenth)])?;
     // kustomize's time grows with the square of the objects, to many minutes for all of them.
     let kustomize = |_| Cmd::new(Tool::KUSTOMIZE.path()).arg("build").arg(tenth.path());
     let [peer] = side_by_side(1, [&kustomize])?;
