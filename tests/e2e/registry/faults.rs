@@ -2,11 +2,12 @@
 
 use std::fs;
 
+use serde_json::json;
 use towline_testkit::Cmd;
 
 use super::assert_holds;
 use super::bundles::Bundled;
-use super::cargo::{LAYER_BYTES, digest, layer};
+use super::cargo::{Image, LAYER_BYTES, MANIFEST, digest, layer, write_chart};
 use super::quirky::{BASIC, Fault, PASSWORD, Quirks, Quirky};
 
 const ALWAYS: usize = usize::MAX;
@@ -101,6 +102,21 @@ fn an_upload_survives_faults_that_pass() {
         bundled.push(&mirror, "--registry-timeout 1").ok();
         assert_eq!(mirror.state().tags.len(), 4, "after {fault:?}");
     }
+}
+
+#[test]
+fn large_uploads_that_fail_leave_their_turns_to_the_others() {
+    let (bundled, mirror) = (Bundled::new(), Quirky::start());
+    let mut image = Image::default();
+    let config = image.add("application/vnd.oci.empty.v1+json", b"{}".into());
+    let layers = [1, 2, 3, 4].map(|byte| image.add("application/x-tar", vec![byte; 8 << 20]));
+    image.root = image.add_manifest(MANIFEST, json!({"config": config, "layers": layers}));
+    write_chart(&bundled.folder, "1.0.0", &[bundled.source.insert("large:1", &image)]);
+    bundled.bundle("-o app.tar").ok();
+
+    mirror.strike("POST /large/blobs/uploads/", Fault::Status(429, Some(0)), 4);
+    bundled.push(&mirror, "--registry-retries 4").ok();
+    assert_eq!(mirror.state().tags["m/large:1"], image.digest());
 }
 
 #[test]

@@ -9,11 +9,13 @@ use bytes::Bytes;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
 use tokio::runtime::Runtime;
+use tokio::sync::Semaphore;
 use towline_diagnostic::{Diagnostic, Result};
 use towline_images::DOCKER_HUB;
 
 use super::auth::Login;
 use super::failure::{Failure, with_retries};
+use super::upload::LARGE_AT_ONCE;
 use super::{Access, Settings};
 use crate::Digest;
 use crate::manifest::MAX_MANIFEST_BYTES;
@@ -81,6 +83,7 @@ pub(super) struct Transport {
     pub(super) host: String,
     pub(super) settings: Settings,
     pub(super) runtime: &'static Runtime,
+    pub(super) large_uploads: Semaphore,
     base: Url,
     access: Access,
     client: Client,
@@ -108,6 +111,7 @@ impl Transport {
             host: host.to_owned(),
             client: builder.build().map_err(|error| unusable(&error))?,
             runtime: runtime().map_err(|error| unusable(&error))?,
+            large_uploads: Semaphore::new(LARGE_AT_ONCE),
             login: Login::default(),
             has_answered: AtomicBool::new(false),
             settings,

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::{Body, Method, Response, StatusCode};
+use tokio::sync::SemaphorePermit;
 use tokio::sync::mpsc::error::SendTimeoutError;
 use towline_diagnostic::{Diagnostic, Result};
 
@@ -20,6 +21,11 @@ const PIECE_BYTES: usize = 256 << 10;
 
 /// A registry hashes and moves a blob before it answers; it is given a second more for each of these.
 const BYTES_PER_SECOND_TO_COMMIT: u64 = 8 << 20;
+
+/// Large blobs that share a link end together, and it then idles while the registry stores them. So they take turns,
+/// and a turn ends with the last byte.
+pub(super) const LARGE_AT_ONCE: usize = 3;
+const LARGE_BYTES: u64 = 8 << 20;
 
 /// `holder` is another repository of the registry that has the blob.
 pub(super) fn upload(
@@ -37,9 +43,11 @@ pub(super) fn upload(
         return Ok(());
     }
     with_retries(transport.settings.retries, || {
+        let wait_for_turn = || transport.runtime.block_on(transport.large_uploads.acquire()).ok();
+        let turn = (blob.size >= LARGE_BYTES).then(wait_for_turn).flatten();
         let session = mounted.take().map_or_else(|| transport.call_once(&start), Ok)?;
         let request = finishing(&start, &session, blob)?;
-        let response = stream(transport, &request, blob.size, content()?)?;
+        let response = stream(transport, &request, blob.size, content()?, turn)?;
         match response.status() {
             status if status.is_success() => Ok(()),
             // The token ran out on the way. The next POST gets a new one.
@@ -76,6 +84,7 @@ fn stream(
     request: &Request,
     size: u64,
     chunks: Chunks,
+    turn: Option<SemaphorePermit<'_>>,
 ) -> Result<Response, Failure> {
     let (runtime, timeout) = (transport.runtime, transport.settings.timeout);
     let (sender, mut receiver) = tokio::sync::mpsc::channel::<io::Result<Bytes>>(2);
@@ -104,7 +113,7 @@ fn stream(
         Ok(())
     };
     let fed = feed();
-    drop(sender);
+    drop((sender, turn));
     let patience = timeout.saturating_add(Duration::from_secs(size / BYTES_PER_SECOND_TO_COMMIT));
     let answer = fed.and_then(|()| {
         match runtime.block_on(async { tokio::time::timeout(patience, &mut sending).await }) {
