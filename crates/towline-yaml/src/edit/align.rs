@@ -55,12 +55,13 @@ pub(super) fn lists<'v>(old: &'v [Value], new: &'v [Value]) -> Plan<'v> {
     let suffix = from_end.take_while(|(a, b)| a == b).count();
     let (old, new) = (&old[..old.len() - suffix], &new[..new.len() - suffix]);
     let (mut plan, mut old_from, mut new_from) = (Plan::default(), prefix, prefix);
+    let old_names: Vec<Option<String>> = old[prefix..].iter().map(name).collect();
     // Without this, a long list in which every item is renamed would be searched once for each item.
-    let old_names: HashSet<String> = old[prefix..].iter().filter_map(name).collect();
+    let known: HashSet<&str> = old_names.iter().flatten().map(String::as_str).collect();
     for (new_at, item) in new.iter().enumerate().skip(prefix) {
         let found = match name(item) {
-            Some(own) if !old_names.contains(&own) => None,
-            Some(own) => old[old_from..].iter().position(|it| name(it).as_ref() == Some(&own)),
+            Some(own) if !known.contains(&*own) => None,
+            own @ Some(_) => old_names[old_from - prefix..].iter().position(|it| *it == own),
             None => old[old_from..].iter().position(|it| it == item),
         };
         let Some(offset) = found else { continue };

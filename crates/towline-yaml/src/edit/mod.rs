@@ -55,18 +55,17 @@ pub fn rewrite(source: &Source, intended: &[Value]) -> Result<String> {
 /// Like [`rewrite`], for a source that is already parsed. It builds values only for the parts that change.
 pub fn rewrite_parts(source: &Source, original: &[&Node], intended: &[Intended]) -> Result<String> {
     let unsafe_edit = || unsafe_edit(original, intended);
-    let pass = |source: &Source, documents: &[&Node], wanted: &[Intended], strategy| {
-        let text =
-            apply(source.text(), stream::splices(source.text(), documents, wanted, strategy));
+    let named = |text: Option<String>| {
         text.map(|text| Source::new(source.name(), text)).ok_or_else(unsafe_edit)
     };
-    let mut current = pass(source, original, intended, Strategy::KeepAliases)?;
+    let mut current = named(draft(source, original, intended))?;
     let mut corrections = CORRECTIONS.into_iter();
     while !has_values(&current, intended) {
         let strategy = corrections.next().ok_or_else(unsafe_edit)?;
         let documents = parse(&current).map_err(|_| unsafe_edit())?;
         let kept: Vec<Intended> = intended::kept(intended).cloned().collect();
-        current = pass(&current, &Vec::from_iter(&documents), &kept, strategy)?;
+        let splices = stream::splices(current.text(), &Vec::from_iter(&documents), &kept, strategy);
+        current = named(apply(current.text(), splices))?;
     }
     Ok(current.text().to_owned())
 }
