@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use serde_json::Value;
 use towline_diagnostic::Source;
 use towline_manifest::{Manifests, Object};
+use towline_yaml::PathSegment;
 
 use crate::find::find;
-use crate::occurrence::{Occurrence, Segment, decoded};
+use crate::occurrence::{Occurrence, decoded};
 use crate::text::is_reference_char;
 
 const MIN_HASH_LENGTH: usize = 16;
@@ -93,7 +94,7 @@ fn images(object: &Value, found: &[Occurrence], other: &Value) -> Option<Vec<Str
 struct Comparison<'a> {
     found: &'a [Occurrence],
     images: Vec<String>,
-    path: Vec<Segment>,
+    path: Vec<PathSegment>,
 }
 
 impl Comparison<'_> {
@@ -102,20 +103,20 @@ impl Comparison<'_> {
         match (old, new) {
             (Value::Object(old), Value::Object(new)) if old.len() == new.len() => {
                 old.iter().all(|(key, old)| {
-                    let segment = Segment::Key(key.clone());
+                    let segment = PathSegment::Key(key.clone());
                     new.get(key).is_some_and(|new| self.compare_child(segment, old, new))
                 })
             }
             (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
                 let mut pairs = old.iter().zip(new).enumerate();
-                pairs.all(|(at, (old, new))| self.compare_child(Segment::Index(at), old, new))
+                pairs.all(|(at, (old, new))| self.compare_child(PathSegment::Index(at), old, new))
             }
             (Value::String(old), Value::String(new)) => self.match_images(old, new).is_some(),
             _ => old == new,
         }
     }
 
-    fn compare_child(&mut self, segment: Segment, old: &Value, new: &Value) -> bool {
+    fn compare_child(&mut self, segment: PathSegment, old: &Value, new: &Value) -> bool {
         self.path.push(segment);
         let is_same = self.compare(old, new);
         self.path.pop();

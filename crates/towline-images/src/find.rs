@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use towline_diagnostic::{DiagnosticId, Place, Source};
 use towline_go::sort;
-use towline_yaml::{Data, Entry, Node};
+use towline_yaml::{Data, Entry, Node, PathSegment};
 
 use crate::Reference;
 use crate::hint::{self, normalized, words};
-use crate::occurrence::{Doubt, Findings, Occurrence, Origin, Reason, Segment, decoded};
+use crate::occurrence::{Doubt, Findings, Occurrence, Origin, Reason, decoded};
 use crate::split::{self, Defaults, Split, field, is_container_field};
 use crate::text::Text;
 
@@ -33,7 +33,7 @@ pub(crate) fn find(object: &Node) -> Findings {
 struct Finder {
     /// For an embedded file, the spans are positions in that file.
     found: Findings,
-    path: Vec<Segment>,
+    path: Vec<PathSegment>,
     embedding: usize,
     /// How many more bytes of embedded files may be searched.
     budget: usize,
@@ -79,7 +79,7 @@ impl Finder {
     fn list(&mut self, list: &Node, context: Context<'_>) {
         let mut flag = None;
         for (index, item) in list.items().iter().enumerate() {
-            self.path.push(Segment::Index(index));
+            self.path.push(PathSegment::Index(index));
             self.visit(
                 item,
                 Context { name: flag.unwrap_or(context.name), siblings: list, ..context },
@@ -122,7 +122,7 @@ impl Finder {
                 _ => {}
             }
             let count = self.found.occurrences.len();
-            self.path.push(Segment::Key(entry.key.clone()));
+            self.path.push(PathSegment::Key(entry.key.clone()));
             // A script can be valid YAML, with its commands as keys.
             if self.embedding > 0 && key.contains(':') {
                 let found =
@@ -179,7 +179,7 @@ impl Finder {
     /// Reads a field that can only be an image, so even a bare `busybox` counts. Returns its key.
     fn container(&mut self, map: &Node, mut context: Context<'_>) -> Option<&'static str> {
         let is_volume =
-            context.name == "image" && self.path.contains(&Segment::Key("volumes".to_owned()));
+            context.name == "image" && self.path.contains(&PathSegment::Key("volumes".to_owned()));
         let key = if is_volume { "reference" } else { "image" };
         let text = field(map, key).filter(|_| is_volume || is_container_field(context.name))?;
         let mut found = Findings::default();
@@ -254,7 +254,7 @@ impl Finder {
         found: Findings,
         text: &str,
         place: &Place,
-        path: Vec<Segment>,
+        path: Vec<PathSegment>,
         context: Context<'_>,
     ) {
         let Context { origin, is_base64, .. } = context;
@@ -290,8 +290,8 @@ impl Finder {
         self.found.doubts.push(Doubt { reason, text, path: self.path_to(key) });
     }
 
-    fn path_to(&self, key: &str) -> Vec<Segment> {
-        [&self.path[..], &[Segment::Key(key.to_owned())]].concat()
+    fn path_to(&self, key: &str) -> Vec<PathSegment> {
+        [&self.path[..], &[PathSegment::Key(key.to_owned())]].concat()
     }
 }
 

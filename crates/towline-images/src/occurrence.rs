@@ -8,6 +8,7 @@ use serde::Serialize;
 use towline_diagnostic::Diagnostic;
 use towline_go::base_n::BASE64;
 use towline_manifest::Object;
+use towline_yaml::PathSegment;
 
 use crate::{Prefix, Reference};
 
@@ -43,12 +44,6 @@ impl Origin {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Segment {
-    Key(String),
-    Index(usize),
-}
-
 /// An image in a string of an object.
 #[derive(Clone, Debug)]
 pub(crate) struct Occurrence {
@@ -61,7 +56,7 @@ pub(crate) struct Occurrence {
     pub(crate) is_complete: bool,
     pub(crate) origin: Origin,
     /// The path of the string.
-    pub(crate) path: Vec<Segment>,
+    pub(crate) path: Vec<PathSegment>,
     /// Where the string is written in its file.
     pub(crate) place: Range<usize>,
     /// Whether the span is in the decoded string.
@@ -123,7 +118,7 @@ pub(crate) struct Doubt {
     pub(crate) reason: Reason,
     /// `None` in a Secret, where anything but an image must stay secret.
     pub(crate) text: Option<String>,
-    pub(crate) path: Vec<Segment>,
+    pub(crate) path: Vec<PathSegment>,
 }
 
 impl Doubt {
@@ -180,7 +175,7 @@ impl Findings {
 }
 
 /// Says where a field is, for a warning.
-pub(crate) fn location(path: &[Segment], object: &Object, file: &str) -> String {
+pub(crate) fn location(path: &[PathSegment], object: &Object, file: &str) -> String {
     format!("at {} of {}, from {file}", format_path(path), describe(object))
 }
 
@@ -190,12 +185,12 @@ pub(crate) fn describe(object: &Object) -> String {
 }
 
 /// Formats a path as `spec.containers[0].image`.
-pub(crate) fn format_path(path: &[Segment]) -> String {
+pub(crate) fn format_path(path: &[PathSegment]) -> String {
     let mut text = String::new();
     for segment in path {
         let _ = match segment {
-            Segment::Key(key) => write!(text, ".{}", key.escape_debug()),
-            Segment::Index(index) => write!(text, "[{index}]"),
+            PathSegment::Key(key) => write!(text, ".{}", key.escape_debug()),
+            PathSegment::Index(index) => write!(text, "[{index}]"),
         };
     }
     text.trim_start_matches('.').to_owned()

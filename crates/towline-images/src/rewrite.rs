@@ -5,9 +5,10 @@ use towline_diagnostic::Diagnostic;
 use towline_go::base_n::BASE64;
 use towline_go::sort;
 use towline_manifest::Object;
+use towline_yaml::PathSegment;
 
 use crate::find::find;
-use crate::occurrence::{Occurrence, Reason, Segment, decoded, location};
+use crate::occurrence::{Occurrence, Reason, decoded, location};
 use crate::{Prefix, Reference, SkippedImage, skip};
 
 /// Rewrites objects, and keeps track of their images.
@@ -69,8 +70,8 @@ impl<'a> Rewriter<'a> {
     fn rewrite_string(&self, old: &Value, new: &mut Value, found: &[Occurrence]) -> Option<()> {
         let Occurrence { path, is_base64, .. } = found.first()?;
         let (old, new) = path.iter().try_fold((old, new), |(old, new), segment| match segment {
-            Segment::Key(key) => old.get(key).zip(new.get_mut(key)),
-            Segment::Index(index) => old.get(index).zip(new.get_mut(index)),
+            PathSegment::Key(key) => old.get(key).zip(new.get_mut(key)),
+            PathSegment::Index(index) => old.get(index).zip(new.get_mut(index)),
         })?;
         let (old, mut text, mut end) = (decoded(old.as_str()?, *is_base64)?, String::new(), 0);
         for occurrence in found {

@@ -1,10 +1,9 @@
 //! Joins an image whose registry, name, tag and digest are in separate settings.
 
-use towline_yaml::{Data, Node, Scalar};
+use towline_yaml::{Data, Node, PathSegment, Scalar};
 
 use crate::hint::{self, Hint, normalized, words};
 use crate::is_tag;
-use crate::occurrence::Segment;
 use crate::reference::is_registry_host;
 
 /// How many neighbours of a setting are searched for its tag.
@@ -25,14 +24,14 @@ pub(crate) struct Part<'a> {
     key: &'static str,
     pub(crate) text: &'a str,
     pub(crate) node: &'a Node,
-    pub(crate) path: Vec<Segment>,
+    pub(crate) path: Vec<PathSegment>,
 }
 
 impl<'a> Part<'a> {
     /// Reads the first of these keys that the map at `path` has.
-    fn of(map: &'a Node, path: &[Segment], keys: &'static str) -> Option<Self> {
+    fn of(map: &'a Node, path: &[PathSegment], keys: &'static str) -> Option<Self> {
         let (key, text) = words(keys).find_map(|key| Some((key, field(map, key)?)))?;
-        let path = [path, &[Segment::Key(key.to_owned())]].concat();
+        let path = [path, &[PathSegment::Key(key.to_owned())]].concat();
         Some(Self { key, text, node: map.get(key)?, path })
     }
 
@@ -53,16 +52,16 @@ impl<'a> Part<'a> {
 
 impl<'a> Defaults<'a> {
     /// Returns the defaults below the map at `path`.
-    pub(crate) fn below(&self, map: &'a Node, path: &[Segment]) -> Self {
+    pub(crate) fn below(&self, map: &'a Node, path: &[PathSegment]) -> Self {
         let mut defaults = self.clone();
         if let Some(global) = map.get("global") {
-            defaults.read(global, &[path, &[Segment::Key("global".to_owned())]].concat());
+            defaults.read(global, &[path, &[PathSegment::Key("global".to_owned())]].concat());
         }
         defaults.read(map, path);
         defaults
     }
 
-    fn read(&mut self, map: &'a Node, path: &[Segment]) {
+    fn read(&mut self, map: &'a Node, path: &[PathSegment]) {
         let is_global = self.registry.as_ref().is_some_and(|it| it.key == "imageRegistry");
         let keys = if is_global { "hub imageRegistry" } else { "hub imageRegistry registry" };
         self.registry =
@@ -90,7 +89,7 @@ impl<'a> Split<'a> {
     /// below a `hub`, and the like. `name` is the map's own key.
     pub(crate) fn read(
         map: &'a Node,
-        path: &[Segment],
+        path: &[PathSegment],
         name: &str,
         defaults: &Defaults<'a>,
     ) -> Option<Self> {
@@ -171,7 +170,7 @@ impl<'a> Split<'a> {
     }
 }
 
-fn name_parts<'a>(map: &'a Node, path: &[Segment], hint: Hint) -> Vec<Part<'a>> {
+fn name_parts<'a>(map: &'a Node, path: &[PathSegment], hint: Hint) -> Vec<Part<'a>> {
     let repository = Part::of(map, path, "repository repo");
     // In a list of images, `name` beside `repository` is only a label.
     let is_part = |name: &Part<'_>| match &repository {
