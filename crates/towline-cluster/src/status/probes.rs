@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::net::{IpAddr, SocketAddr};
-use std::thread;
 use std::time::Duration;
 
 use http::Uri;
 use serde_json::Value;
 use towline_core::bootstrap::{Kind, name_of};
 use towline_diagnostic::counted;
+use towline_native::Workers;
 use towline_tunnel_check::status::{Probe, Request};
 
 use super::Survey;
@@ -26,6 +26,9 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(35);
 const MIN_WAIT: Duration = Duration::from_secs(1);
 
 const MAX_API_SERVERS: usize = 32;
+
+/// One for each API server, and for the kubeconfig's address, since each may wait until its timeout.
+const WORKERS: Workers = Workers { threads: MAX_API_SERVERS + 1, stack_bytes: 2 << 20 };
 
 /// A node, and the path at which an API server forwards a request to its kubelet.
 pub(super) struct Target {
@@ -104,7 +107,7 @@ impl Survey<'_> {
             self.skip(&counted(rest, "API server"), format!("the limit is {MAX_API_SERVERS}"));
         }
         let (mut entrances, mut errors) = (Vec::new(), Vec::new());
-        for (url, result) in urls.iter().zip(in_parallel(&urls, |url| connect(reader, url))) {
+        for (url, result) in urls.iter().zip(WORKERS.map(&urls, |url| connect(reader, url))) {
             match result {
                 Ok(reader) => entrances.push(Entrance { reader, is_direct: true }),
                 Err(error) => errors.push((url.authority().map_or("", |it| it.as_str()), error)),
@@ -165,7 +168,7 @@ impl Survey<'_> {
         targets: &[Target],
     ) -> Option<&'r Reader> {
         let paths: Vec<_> = targets.iter().map(|target| target.path.clone()).collect();
-        let results = in_parallel(entrances, |Entrance { reader, .. }| {
+        let results = WORKERS.map(entrances, |Entrance { reader, .. }| {
             let responses = reader.get_each(&paths, PROBE_TIMEOUT);
             let outcomes: Vec<_> = responses.into_iter().map(Outcome::of).collect();
             // An old API server counts a dial only when it has ended.
@@ -240,16 +243,6 @@ fn connect(reader: &Reader, url: &Uri) -> Result<Reader, GetError> {
         }
     }
     Err(failure)
-}
-
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    thread::scope(|scope| {
-        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
-        threads
-            .into_iter()
-            .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
 }
 
 #[derive(Debug, PartialEq)]
