@@ -25,6 +25,9 @@ const PARALLEL_CALLS: usize = 8;
 /// For requests that may each hang until their timeout.
 const PARALLEL_READS: usize = 32;
 
+pub(crate) const PODS: Kind = Kind::new("v1", "Pod", "pods");
+pub(crate) const EVENTS: Kind = Kind::new("v1", "Event", "events");
+
 pub(crate) struct Cluster {
     client: Client,
     runtime: Runtime,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use towline_core::bootstrap::{
-    KINDS, Kind, Record, describe, name_of, namespace_of, owned_by, pods_of, redact,
+    KINDS, Record, describe, name_of, namespace_of, owned_by, pods_of, redact,
 };
 use towline_core::inspect::{DiagnoseRequest, DiagnoseResult};
 use towline_core::tunnel::TunnelInput;
@@ -16,13 +16,10 @@ use towline_konnectivity::Invalid;
 use towline_native::{NativeHost, files};
 
 use super::{BootstrapNode, optional_tunnel};
-use crate::client::{ApiResult, Cluster};
+use crate::client::{ApiResult, Cluster, EVENTS, PODS};
 
 /// How much of the end of each log on the node is saved.
 const MAX_LOG_BYTES: u64 = 16 << 20;
-
-const PODS: Kind = Kind { api_version: "v1", name: "Pod", plural: "pods" };
-const EVENTS: Kind = Kind { api_version: "v1", name: "Event", plural: "events" };
 
 /// The settings for collecting a report.
 pub struct GatherRequest {

@@ -12,35 +12,35 @@ use towline_native::NativeHost;
 use towline_tunnel_check::status::{Agents, Component, Components, Reference};
 
 use super::Survey;
-use super::pods::{self, PODS, Pod};
-use super::reader::{Reader, kind};
-use crate::client::GetError;
+use super::pods::{self, Pod};
+use super::reader::Reader;
+use crate::client::{GetError, PODS};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 
-const DAEMON_SETS: Kind = kind("apps/v1", "DaemonSet", "daemonsets");
-const DEPLOYMENTS: Kind = kind("apps/v1", "Deployment", "deployments");
-const STATEFUL_SETS: Kind = kind("apps/v1", "StatefulSet", "statefulsets");
-const SERVICES: Kind = kind("v1", "Service", "services");
-const SECRETS: Kind = kind("v1", "Secret", "secrets");
-const CONFIG_MAPS: Kind = kind("v1", "ConfigMap", "configmaps");
-const SERVICE_ACCOUNTS: Kind = kind("v1", "ServiceAccount", "serviceaccounts");
+const DAEMON_SETS: Kind = Kind::new("apps/v1", "DaemonSet", "daemonsets");
+const DEPLOYMENTS: Kind = Kind::new("apps/v1", "Deployment", "deployments");
+const STATEFUL_SETS: Kind = Kind::new("apps/v1", "StatefulSet", "statefulsets");
+const SERVICES: Kind = Kind::new("v1", "Service", "services");
+const SECRETS: Kind = Kind::new("v1", "Secret", "secrets");
+const CONFIG_MAPS: Kind = Kind::new("v1", "ConfigMap", "configmaps");
+const SERVICE_ACCOUNTS: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts");
 const CLUSTER_RBAC: [Kind; 2] = [
-    kind(RBAC, "ClusterRole", "clusterroles"),
-    kind(RBAC, "ClusterRoleBinding", "clusterrolebindings"),
+    Kind::new(RBAC, "ClusterRole", "clusterroles"),
+    Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings"),
 ];
 const NAMESPACE_RBAC: [Kind; 2] =
-    [kind(RBAC, "Role", "roles"), kind(RBAC, "RoleBinding", "rolebindings")];
+    [Kind::new(RBAC, "Role", "roles"), Kind::new(RBAC, "RoleBinding", "rolebindings")];
 const WEBHOOKS: [Kind; 2] = [
-    kind(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"),
-    kind(ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations"),
+    Kind::new(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"),
+    Kind::new(ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations"),
 ];
 /// The versions that a cluster may serve.
 const TLS_ROUTES: [Kind; 3] = [
-    kind("gateway.networking.k8s.io/v1", "TLSRoute", "tlsroutes"),
-    kind("gateway.networking.k8s.io/v1alpha3", "TLSRoute", "tlsroutes"),
-    kind("gateway.networking.k8s.io/v1alpha2", "TLSRoute", "tlsroutes"),
+    Kind::new("gateway.networking.k8s.io/v1", "TLSRoute", "tlsroutes"),
+    Kind::new("gateway.networking.k8s.io/v1alpha3", "TLSRoute", "tlsroutes"),
+    Kind::new("gateway.networking.k8s.io/v1alpha2", "TLSRoute", "tlsroutes"),
 ];
 
 /// The workloads of one end, and their pods.

@@ -3,16 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use towline_core::bootstrap::{Kind, Root};
+use towline_core::bootstrap::Root;
 use towline_diagnostic::Source;
 
 use super::ends::End;
 use super::pods::{Pod, RECENT, is_recent};
-use super::reader::{Reader, SHORT_TIMEOUT, kind};
+use super::reader::{Reader, SHORT_TIMEOUT};
 use super::{NEEDS_TUNNEL, Survey};
 use crate::bootstrap::tail;
-
-const EVENTS: Kind = kind("v1", "Event", "events");
+use crate::client::EVENTS;
 
 /// The pods of one end usually fail in the same way.
 const MAX_PODS: usize = 5;

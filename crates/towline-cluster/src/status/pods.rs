@@ -2,14 +2,12 @@
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-use towline_core::bootstrap::{Kind, name_of, namespace_of};
+use towline_core::bootstrap::{name_of, namespace_of};
 use towline_tunnel_check::status::{AgentPod, Component, ServerPod};
 
 use super::Survey;
-use super::reader::{Reader, SHORT_TIMEOUT, collection, escape, kind, query};
-use crate::client::GetError;
-
-pub(super) const PODS: Kind = kind("v1", "Pod", "pods");
+use super::reader::{Reader, SHORT_TIMEOUT, collection, escape, query};
+use crate::client::{GetError, PODS};
 
 /// Older logs, events and crashes are assumed to be about something else.
 pub(super) const RECENT: SignedDuration = SignedDuration::from_mins(15);

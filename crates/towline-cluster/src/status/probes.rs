@@ -12,12 +12,12 @@ use towline_native::Workers;
 use towline_tunnel_check::status::{Probe, Request};
 
 use super::Survey;
-use super::pods::{PODS, Pod};
-use super::reader::{Reader, SHORT_TIMEOUT, escape, kind};
-use crate::client::{CALL_TIMEOUT, GetError};
+use super::pods::Pod;
+use super::reader::{Reader, SHORT_TIMEOUT, escape};
+use crate::client::{CALL_TIMEOUT, GetError, PODS};
 
-const NODES: Kind = kind("v1", "Node", "nodes");
-const ENDPOINT_SLICES: Kind = kind("discovery.k8s.io/v1", "EndpointSlice", "endpointslices");
+const NODES: Kind = Kind::new("v1", "Node", "nodes");
+const ENDPOINT_SLICES: Kind = Kind::new("discovery.k8s.io/v1", "EndpointSlice", "endpointslices");
 
 /// An API server gives up on a gRPC tunnel after 30 s, and only then says why.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(35);

@@ -18,14 +18,6 @@ pub(super) const SHORT_TIMEOUT: Duration = Duration::from_secs(5);
 
 const PAGE_SIZE: &str = "500";
 
-pub(super) const fn kind(
-    api_version: &'static str,
-    name: &'static str,
-    plural: &'static str,
-) -> Kind {
-    Kind { api_version, name, plural }
-}
-
 pub(super) struct Reader {
     /// The context's name, which starts the names of its objects in findings.
     pub(super) name: String,

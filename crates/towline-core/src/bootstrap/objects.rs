@@ -26,26 +26,30 @@ pub struct Kind {
     pub plural: &'static str,
 }
 
+impl Kind {
+    /// Takes the fields in order, for tables.
+    pub const fn new(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
+        Self { api_version, name, plural }
+    }
+}
+
 /// Every kind that `up` may create, in creation order. `down` deletes them in reverse.
 pub const KINDS: [Kind; 13] = {
-    const fn kind(api_version: &'static str, name: &'static str, plural: &'static str) -> Kind {
-        Kind { api_version, name, plural }
-    }
     const RBAC: &str = "rbac.authorization.k8s.io/v1";
     [
-        kind("v1", "Namespace", "namespaces"),
-        kind("v1", "Secret", "secrets"),
-        kind("v1", "ServiceAccount", "serviceaccounts"),
-        kind(RBAC, "ClusterRole", "clusterroles"),
-        kind(RBAC, "ClusterRoleBinding", "clusterrolebindings"),
-        kind(RBAC, "Role", "roles"),
-        kind(RBAC, "RoleBinding", "rolebindings"),
-        kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"),
-        kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"),
-        kind("apps/v1", "DaemonSet", "daemonsets"),
-        kind("apps/v1", "Deployment", "deployments"),
-        kind("monitoring.coreos.com/v1", "PodMonitor", "podmonitors"),
-        kind("monitoring.coreos.com/v1", "PrometheusRule", "prometheusrules"),
+        Kind::new("v1", "Namespace", "namespaces"),
+        Kind::new("v1", "Secret", "secrets"),
+        Kind::new("v1", "ServiceAccount", "serviceaccounts"),
+        Kind::new(RBAC, "ClusterRole", "clusterroles"),
+        Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings"),
+        Kind::new(RBAC, "Role", "roles"),
+        Kind::new(RBAC, "RoleBinding", "rolebindings"),
+        Kind::new("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"),
+        Kind::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"),
+        Kind::new("apps/v1", "DaemonSet", "daemonsets"),
+        Kind::new("apps/v1", "Deployment", "deployments"),
+        Kind::new("monitoring.coreos.com/v1", "PodMonitor", "podmonitors"),
+        Kind::new("monitoring.coreos.com/v1", "PrometheusRule", "prometheusrules"),
     ]
 };
 
