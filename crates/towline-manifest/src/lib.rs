@@ -20,6 +20,7 @@ mod pod;
 mod quantity;
 mod reversible;
 mod rewrite;
+pub mod schema;
 mod selector;
 mod shell;
 

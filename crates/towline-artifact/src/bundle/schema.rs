@@ -1,26 +1,30 @@
 //! The JSON Schema of a Bundle file, which both editors and towline validate against.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use towline_konnectivity::tunnel::API_VERSION;
+use towline_manifest::schema::{
+    boolean, list_of, object, pattern, requiring, string, string_enum, with,
+};
 
 /// The limit for each list.
-const MAX_ITEMS: usize = 5000;
+const MAX_ITEMS: u16 = 5000;
 
 /// The JSON Schema of a Bundle file.
 #[rustfmt::skip]
 pub fn json_schema() -> Value {
     let any_map = || json!({"type": "object"});
-    let metadata = object(&[], [
+    let list = |item| list_of(item, MAX_ITEMS);
+    let metadata = object([
         ("name", "Names the lock file: NAME.images.lock. Default: this file's name.", label()),
         ("labels", "Not used.", any_map()),
         ("annotations", "Not used.", any_map()),
     ]);
-    let mut tunnel = object(&["path"], [
+    let mut tunnel = requiring(&["path"], object([
         ("path", "A file or folder of Tunnels.", example("tunnel.yaml")),
         ("version", "The version of the agents' charts. Default: 0.1.0.", string()),
-    ]);
+    ]));
     tunnel["type"] = json!(["string", "object"]);
-    let spec = object(&[], [
+    let spec = object([
         ("charts", "The charts, each with the values that it will be installed with.", list(chart())),
         ("tunnels", "Tunnel files. Each Tunnel adds its agent chart and both proxy images.", list(tunnel)),
         ("images", "Images to add, such as those that an operator starts.", list(string())),
@@ -28,12 +32,12 @@ pub fn json_schema() -> Value {
         ("skipUnusedImages", "Leave out images that only an annotation in Chart.yaml names.", boolean()),
         ("platforms", "The platforms to keep, such as linux/amd64. Default: all.", list(string())),
     ]);
-    let mut document = object(&["apiVersion", "kind", "spec"], [
-        ("apiVersion", "The version of this format.", json!({"type": "string", "enum": [API_VERSION]})),
-        ("kind", "Always Bundle.", json!({"type": "string", "enum": ["Bundle"]})),
+    let mut document = requiring(&["apiVersion", "kind", "spec"], object([
+        ("apiVersion", "The version of this format.", string_enum(&[API_VERSION])),
+        ("kind", "Always Bundle.", string_enum(&["Bundle"])),
         ("metadata", "The Bundle's name.", metadata),
         ("spec", "What the bundle holds. Paths start at this file.", spec),
-    ]);
+    ]));
     document["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     document["title"] = "Bundle".into();
     document["description"] = "Charts, Tunnels and images for `towline bundle`.".into();
@@ -46,14 +50,14 @@ fn chart() -> Value {
     let strings = || json!({"type": ["array", "string"], "items": string()});
     let version = || json!({"type": ["string", "number"]});
     let integer = |minimum: u32, maximum: u32| json!({"type": "integer", "minimum": minimum, "maximum": maximum});
-    let mut chart = object(&[], [
+    let mut chart = object([
         ("chart", "A folder, a .tgz, a URL, REPO/NAME, or a name in `repo`.", example("./web")),
         ("repo", "The URL of the repository that contains the chart.", string()),
         ("version", "The version or range of a chart to download. Default: the newest release.", version()),
         ("devel", "Include pre-releases when there is no version.", boolean()),
         ("files", "In place of `chart`: the chart's files, by name.", json!({"type": "object", "additionalProperties": string()})),
         ("archive", "In place of `chart`: a .tgz in base64.", string()),
-        ("releaseName", "The release to render for. It tells two entries of one chart apart.", pattern(53, r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$", "lower-case letters, digits, hyphens and dots")),
+        ("releaseName", "The release to render for. It tells two entries of one chart apart.", name(53, r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$", "lower-case letters, digits, hyphens and dots")),
         ("namespace", "The release's namespace.", label()),
         ("valuesFiles", "Values files or their URLs. Later ones take precedence.", strings()),
         ("values", "Values, which take precedence over the files.", json!({"type": "object"})),
@@ -84,40 +88,14 @@ fn chart() -> Value {
     chart
 }
 
-fn object<const N: usize>(required: &[&str], fields: [(&str, &str, Value); N]) -> Value {
-    let described = |(name, description, mut schema): (&str, &str, Value)| {
-        schema["description"] = description.into();
-        (name.to_owned(), schema)
-    };
-    let properties: Map<_, _> = fields.into_iter().map(described).collect();
-    let mut schema =
-        json!({"type": "object", "additionalProperties": false, "properties": properties});
-    if !required.is_empty() {
-        schema["required"] = required.into();
-    }
-    schema
-}
-
-fn list(items: Value) -> Value {
-    json!({"type": "array", "maxItems": MAX_ITEMS, "items": items})
-}
-
-fn string() -> Value {
-    json!({"type": "string"})
-}
-
-fn boolean() -> Value {
-    json!({"type": "boolean"})
-}
-
 fn example(text: &str) -> Value {
     json!({"type": "string", "examples": [text]})
 }
 
 fn label() -> Value {
-    pattern(63, "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$", "lower-case letters, digits and hyphens")
+    name(63, "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$", "lower-case letters, digits and hyphens")
 }
 
-fn pattern(max_length: u32, pattern: &str, expected: &str) -> Value {
-    json!({"type": "string", "maxLength": max_length, "pattern": pattern, "patternErrorMessage": expected})
+fn name(max_length: u32, regex: &str, expected: &str) -> Value {
+    with(pattern(regex, expected), json!({"maxLength": max_length}))
 }

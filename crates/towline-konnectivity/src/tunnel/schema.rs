@@ -3,6 +3,9 @@
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
+use towline_manifest::schema::{
+    boolean, fields, list_of, object, pattern, requiring, string, string_enum, with,
+};
 
 use super::read::DERIVED_VALUES;
 use super::{API_VERSION, default_port};
@@ -214,45 +217,8 @@ fn agent_values() -> Value {
     schema
 }
 
-/// A map with only these fields, each with its description.
-fn object<const N: usize>(described: [(&str, &str, Value); N]) -> Value {
-    // Not generic, so that the WebAssembly modules have one copy of it.
-    fn describe(described: Vec<(&str, &str, Value)>) -> Value {
-        let shapes = described
-            .into_iter()
-            .map(|(name, text, shape)| (name, with(json!({"description": text}), shape)));
-        fields(&[], shapes.collect())
-    }
-    describe(described.into())
-}
-
-/// A map with only these fields.
-fn fields(required: &[&str], shapes: Vec<(&str, Value)>) -> Value {
-    let mut schema = json!({"type": "object", "additionalProperties": false});
-    // `json!` would copy the whole subtree at each level.
-    schema["properties"] = shapes.into_iter().collect();
-    if required.is_empty() { schema } else { requiring(required, schema) }
-}
-
-fn requiring(names: &[&str], schema: Value) -> Value {
-    with(schema, json!({"required": names}))
-}
-
-fn list_of(item: Value, limit: u8) -> Value {
-    let mut schema = json!({"type": "array", "maxItems": limit});
-    schema["items"] = item;
-    schema
-}
-
 fn absolute_path() -> Value {
     pattern("^/", "an absolute path")
-}
-
-fn with(mut schema: Value, more: Value) -> Value {
-    if let (Some(keywords), Value::Object(more)) = (schema.as_object_mut(), more) {
-        keywords.extend(more);
-    }
-    schema
 }
 
 fn with_default(schema: Value, default: impl Into<Value>) -> Value {
@@ -262,22 +228,6 @@ fn with_default(schema: Value, default: impl Into<Value>) -> Value {
 /// Returns a definition from the chart's schema.
 fn shared(name: &str) -> Value {
     agent::schema()["definitions"][name].clone()
-}
-
-fn string() -> Value {
-    json!({"type": "string"})
-}
-
-fn boolean() -> Value {
-    json!({"type": "boolean"})
-}
-
-fn pattern(pattern: &str, expected: &str) -> Value {
-    json!({"type": "string", "pattern": pattern, "patternErrorMessage": expected})
-}
-
-fn string_enum(values: &[&str]) -> Value {
-    json!({"type": "string", "enum": values})
 }
 
 /// An enum whose default is its first value.
