@@ -8,8 +8,8 @@ use std::process::{Command, Stdio};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
-use towline_core::{Host, OutputFile};
-use towline_diagnostic::{Diagnostic, DiagnosticId, Result, Source, io_error, printable};
+use towline_core::{OutputFile, input};
+use towline_diagnostic::{Diagnostic, Result, Source, io_error, printable};
 use towline_images::DOCKER_HUB;
 use towline_native::{NativeHost, files};
 use towline_oci::{Access, Credential, Registry, RegistryOptions};
@@ -164,10 +164,7 @@ fn edit<T>(path: &Path, change: impl FnOnce(&mut Map<String, Value>) -> Result<T
 }
 
 fn read(path: &Path) -> Result<Map<String, Value>> {
-    let bytes = match NativeHost.read(path, MAX_CONFIG_BYTES) {
-        Err(error) if error.id() == DiagnosticId::NotFound => Vec::new(),
-        bytes => bytes?,
-    };
+    let bytes = input::read_optional(&NativeHost, path, MAX_CONFIG_BYTES)?.unwrap_or_default();
     // No snippet or cause is shown, because it could contain passwords.
     let invalid = || {
         Diagnostic::error(format!("{} is not a JSON object", path.display()))

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
-use towline_core::{Access, Host, OutputFile};
+use towline_core::{Access, OutputFile, input};
 use towline_diagnostic::{Diagnostic, DiagnosticId, Result, Source, io_error, nearest, printable};
 use towline_native::{NativeHost, files};
 
@@ -77,10 +77,7 @@ pub struct RepositoryFile {
 impl RepositoryFile {
     /// Reads the file. A missing file has no entries.
     pub fn load(path: &Path) -> Result<Self> {
-        let bytes = match NativeHost.read(path, MAX_BYTES) {
-            Err(error) if error.id() == DiagnosticId::NotFound => Vec::new(),
-            bytes => bytes?,
-        };
+        let bytes = input::read_optional(&NativeHost, path, MAX_BYTES)?.unwrap_or_default();
         // No snippet is shown, because it could contain passwords.
         let invalid = |cause: &str| {
             Diagnostic::error(format!("{} is not a list of repositories: {cause}", path.display()))
