@@ -50,6 +50,14 @@ impl ChartFolder {
         let is_legacy = self.is_v1() || self.path.join("requirements.lock").exists();
         if is_legacy { "requirements.lock" } else { "Chart.lock" }
     }
+
+    pub(super) fn lock_path(&self) -> PathBuf {
+        self.path.join(self.lock_name())
+    }
+
+    pub(super) fn read_lock(&self) -> Result<Option<Vec<u8>>> {
+        input::read_optional(&NativeHost, &self.lock_path(), MAX_FILE_BYTES)
+    }
 }
 
 pub(super) fn read_optional(path: &Path) -> Result<Option<Source>> {

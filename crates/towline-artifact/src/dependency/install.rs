@@ -53,7 +53,8 @@ impl<'a> Installer<'a> {
         }
         if let Err(error) = write(&files) {
             // A concurrent run may have locked the same versions.
-            let is_done = || Lock::read(folder).is_ok_and(|it| it.as_ref().is_some_and(is_current));
+            let current = || Lock::of(&plan.folder, plan.folder.read_lock()?);
+            let is_done = || current().is_ok_and(|it| it.as_ref().is_some_and(is_current));
             if error.id() != DiagnosticId::FileChanged || !is_done() {
                 return Err(error);
             }

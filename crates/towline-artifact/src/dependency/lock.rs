@@ -1,17 +1,16 @@
 //! Chart.lock and requirements.lock, with Helm's digest.
 
-use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use towline_chart::Dependency;
-use towline_core::Host;
-use towline_diagnostic::{Diagnostic, Place, Result};
+use towline_core::{Host, input};
+use towline_diagnostic::{Diagnostic, Place, Result, Source};
 use towline_native::{NativeHost, source_date_epoch};
 use towline_oci::Digest;
 use towline_yaml::{Data, Node};
 
-use super::folder::{document, field, read_optional};
+use super::folder::{ChartFolder, document, field, read_optional};
 
 pub(super) struct Lock {
     pub(super) digest: String,
@@ -22,11 +21,14 @@ pub(super) struct Lock {
 }
 
 impl Lock {
-    /// As in Helm, requirements.lock wins if both files exist.
-    pub(super) fn read(folder: &Path) -> Result<Option<Self>> {
-        let legacy = read_optional(&folder.join("requirements.lock"))?;
-        let source =
-            legacy.map_or_else(|| read_optional(&folder.join("Chart.lock")), |it| Ok(Some(it)))?;
+    /// Parses `bytes`, the contents of the file that an update would write. As in Helm, a chart that lacks its
+    /// requirements.lock may have a Chart.lock.
+    pub(super) fn of(folder: &ChartFolder, bytes: Option<Vec<u8>>) -> Result<Option<Self>> {
+        let source = match bytes {
+            Some(bytes) => Some(Source::decode(input::name(&folder.lock_path()), bytes)?),
+            None if folder.is_v1() => read_optional(&folder.path.join("Chart.lock"))?,
+            None => None,
+        };
         let Some(root) = source.as_ref().map(document).transpose()?.flatten() else {
             return Ok(None);
         };

@@ -4,11 +4,10 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use towline_chart::{Dependency, MAX_FILE_BYTES, Metadata};
-use towline_core::input::{self, is_url, redacted};
+use towline_chart::{Dependency, Metadata};
+use towline_core::input::{is_url, redacted};
 use towline_diagnostic::{Diagnostic, Place, Result, io_error, printable};
 use towline_go::semver::{Constraints, Version};
-use towline_native::NativeHost;
 use towline_repository::Client;
 
 use super::folder::ChartFolder;
@@ -122,9 +121,8 @@ impl Plan {
         let declared = folder.metadata.dependencies.iter().flatten().zip(&folder.places);
         let needs = declared.map(|(it, place)| Need::new(&request.client, &folder.path, it, place));
         let needs = needs.collect::<Result<_>>()?;
-        let lock_path = folder.path.join(folder.lock_name());
-        let lock_bytes = input::read_optional(&NativeHost, &lock_path, MAX_FILE_BYTES)?;
-        let lock = match Lock::read(&folder.path) {
+        let lock_bytes = folder.read_lock()?;
+        let lock = match Lock::of(&folder, lock_bytes.clone()) {
             // An update is how users repair a lock file, for example after a merge conflict.
             Err(_) if request.mode == Mode::Update => None,
             lock => {
