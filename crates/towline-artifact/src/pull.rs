@@ -6,7 +6,7 @@ use towline_chart::Chart;
 use towline_core::OutputFile;
 use towline_core::chart::{ChartSource, newest_tag, skipped_tag_warning};
 use towline_diagnostic::{Diagnostic, Result};
-use towline_images::{Reference, is_tag};
+use towline_images::{Reference, is_tag, version_to_tag};
 use towline_oci::{
     Access, ChartArtifact, Descriptor, Digest, Registry, RegistryOptions, Repository, Store,
 };
@@ -73,7 +73,7 @@ impl PullOptions {
     /// Returns `None` if the chart is identified by its digest alone.
     fn select_tag(&self, registry: &dyn Store, chart: &Reference) -> Result<Option<String>> {
         let version = self.version.as_deref().map(str::trim).filter(|version| !version.is_empty());
-        let as_tag = version.map(|version| version.replace('+', "_")).filter(|tag| is_tag(tag));
+        let as_tag = version.map(version_to_tag).filter(|tag| is_tag(tag));
         if let (Some(tag), Some(version)) = (&chart.tag, version)
             && as_tag.as_ref() != Some(tag)
         {

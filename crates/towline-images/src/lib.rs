@@ -19,7 +19,9 @@ mod text;
 
 pub use inventory::{Image, ImageUse, Inventory};
 pub use occurrence::Origin;
-pub use reference::{DOCKER_HUB, Prefix, Reference, is_repository, is_tag};
+pub use reference::{
+    DOCKER_HUB, Prefix, Reference, is_repository, is_tag, tag_to_version, version_to_tag,
+};
 pub use relocation::Relocation;
 pub use rewrite::Rewriter;
 pub use search::{Renderable, search};

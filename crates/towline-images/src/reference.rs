@@ -48,7 +48,7 @@ impl Reference {
             let Some((name, tag)) = rest.split_once(':') else {
                 return Self::from_parts(host, rest);
             };
-            Self::from_parts(host, &format!("{name}:{}", tag.replace('+', "_")))
+            Self::from_parts(host, &format!("{name}:{}", version_to_tag(tag)))
         };
         parse().map_err(|cause| {
             invalid(text, "a reference", cause).with_help("expected oci://HOST/NAME[:TAG][@DIGEST]")
@@ -246,6 +246,16 @@ pub fn is_tag(tag: &str) -> bool {
     (1..=MAX_TAG_LENGTH).contains(&tag.len())
         && !tag.starts_with(['.', '-'])
         && tag.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+}
+
+/// The tag of a chart's version. As in Helm, `_` replaces the `+` that a tag cannot contain.
+pub fn version_to_tag(version: &str) -> String {
+    version.replace('+', "_")
+}
+
+/// The inverse of [`version_to_tag`].
+pub fn tag_to_version(tag: &str) -> String {
+    tag.replace('_', "+")
 }
 
 fn is_digest(digest: &str) -> bool {

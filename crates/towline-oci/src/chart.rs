@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde_json::Value;
 use towline_diagnostic::{Diagnostic, Result};
-use towline_images::{is_repository, is_tag};
+use towline_images::{is_repository, is_tag, version_to_tag};
 
 use crate::manifest::{Annotations, MAX_MANIFEST_BYTES, Manifest, parse_json};
 use crate::spec::annotation;
@@ -40,10 +40,10 @@ impl ChartArtifact {
         Ok(Self { config: config.into(), metadata, archive, provenance: None })
     }
 
-    /// Returns `NAME:VERSION`, with `+` replaced by `_` because tags do not allow it.
+    /// Returns `NAME:VERSION`, with the version as a tag.
     pub fn artifact_name(&self) -> Result<Name> {
         let (chart, version) = (text(&self.metadata, "name"), text(&self.metadata, "version"));
-        let name = Name::new(chart, version.replace('+', "_"));
+        let name = Name::new(chart, version_to_tag(version));
         if !is_repository(chart) || chart.contains('/') {
             let chart = chart.escape_debug();
             let message = format!("the chart name `{chart}` is not a valid repository name");

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use towline_diagnostic::{Diagnostic, Result};
-use towline_images::{is_repository, is_tag};
+use towline_images::{is_repository, is_tag, version_to_tag};
 
 use crate::manifest::{EMPTY, Manifest};
 use crate::spec::annotation::TITLE;
@@ -19,7 +19,7 @@ pub fn store(
     provenance: Option<Vec<u8>>,
 ) -> Result<Artifact> {
     let title = format!("{name}-{version}.tgz");
-    let name = Name::new(name, version.replace('+', "_"));
+    let name = Name::new(name, version_to_tag(version));
     if !is_repository(&name.repository) || !is_tag(&name.tag) {
         let message =
             format!("the plugin {title} has a name or version that registries do not accept");

@@ -7,7 +7,7 @@ use towline_core::chart::{ChartSource, Fetcher, newest_tag};
 use towline_core::images::ImageScan;
 use towline_core::{OutputFile, input};
 use towline_diagnostic::{Diagnostic, Result, Source};
-use towline_images::{Inventory, Reference, SkippedImage};
+use towline_images::{Inventory, Reference, SkippedImage, tag_to_version};
 use towline_konnectivity::Invalid;
 use towline_native::NativeHost;
 use towline_oci::bundle::{BundleSpec, ChartSpec, ImageSpec, Install, Lock, Platform, Resolved};
@@ -245,6 +245,6 @@ fn select_locked_version(options: &mut SourceOptions, lock: &Lock) {
         ChartSource::Path(_) | ChartSource::Url(_) => return,
     };
     if let Ok(tag) = newest_tag(&lock.tags_of(name), options.pull.range(), name) {
-        options.pull.version = Some(tag.replace('_', "+"));
+        options.pull.version = Some(tag_to_version(&tag));
     }
 }

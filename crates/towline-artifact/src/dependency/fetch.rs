@@ -7,7 +7,7 @@ use towline_chart::Chart;
 use towline_core::chart::{newest_tag, skipped_tag_warning};
 use towline_diagnostic::{Diagnostic, Result};
 use towline_go::semver::Version;
-use towline_images::{Reference, is_tag};
+use towline_images::{Reference, is_tag, tag_to_version, version_to_tag};
 use towline_native::{STACK_BYTES, Workers};
 use towline_oci::{Access, ChartArtifact, Registry, Store};
 use towline_provenance::Verifier;
@@ -165,7 +165,7 @@ impl Fetcher<'_> {
         let repository = towline_oci::Repository::new(registry, &reference.repository);
 
         // An exact version needs no list of tags, which some registries refuse.
-        let tag = key.version.replace('+', "_");
+        let tag = version_to_tag(key.version);
         let is_exact = is_tag(&tag) && Version::parse(key.version).is_ok();
         let exact = is_exact.then(|| registry.resolve(&reference.repository, &tag));
         let (tag, manifest) = match exact.transpose()?.flatten() {
@@ -179,7 +179,7 @@ impl Fetcher<'_> {
                 repository.find(&tag).map(|manifest| (tag, manifest))?
             }
         };
-        let version = tag.replace('_', "+");
+        let version = tag_to_version(&tag);
         let file_name = format!("{}-{version}.tgz", key.name);
         let (cache, digest) = (self.client.cache(), manifest.digest.to_string());
         if let Some(bytes) = cache.named(&digest).filter(|_| self.verifier.is_none()) {

@@ -2,6 +2,7 @@
 
 use towline_diagnostic::{Diagnostic, Result};
 use towline_go::semver::{Constraints, Version};
+use towline_images::tag_to_version;
 
 /// Warns about a chart version such as `v1.0.0` or `1.0`, which Helm packages but never selects in a registry.
 pub fn version_warning(version: &str) -> Option<Diagnostic> {
@@ -14,7 +15,7 @@ pub fn version_warning(version: &str) -> Option<Diagnostic> {
 
 /// Warns if [`newest_tag`] skipped a tag such as `v1.0.0` that is in `range` and newer than the `selected` one.
 pub fn skipped_tag_warning(tags: &[String], range: &str, selected: &str) -> Option<Diagnostic> {
-    let version = |tag: &str| Version::parse(&tag.replace('_', "+")).ok();
+    let version = |tag: &str| Version::parse(&tag_to_version(tag)).ok();
     let range = Constraints::parse(range).ok()?;
     // A tag without a dot is more likely a build number or a commit than a version.
     let versions = tags.iter().filter(|tag| tag.contains('.')).filter_map(|tag| version(tag));
@@ -30,7 +31,7 @@ pub fn skipped_tag_warning(tags: &[String], range: &str, selected: &str) -> Opti
 /// Returns the tag of the newest version in `range`. `name` identifies the chart in errors.
 pub fn newest_tag(tags: &[String], range: &str, name: &str) -> Result<String> {
     let version =
-        |tag: &String| Some((Version::parse_strict(&tag.replace('_', "+")).ok()?, tag.clone()));
+        |tag: &String| Some((Version::parse_strict(&tag_to_version(tag)).ok()?, tag.clone()));
     let mut versions: Vec<(Version, String)> = tags.iter().filter_map(version).collect();
     versions.sort_by(|a, b| b.cmp(a));
     let constraints = Constraints::parse(range).ok();

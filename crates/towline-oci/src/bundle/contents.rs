@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use towline_diagnostic::Result;
-use towline_images::{Relocation, is_repository, is_tag};
+use towline_images::{Relocation, is_repository, is_tag, tag_to_version};
 
 use super::Base;
 use crate::manifest::{parse_json, to_json};
@@ -111,9 +111,9 @@ impl Member {
         self.tag.as_ref().map(|tag| Name::new(&self.repository, tag))
     }
 
-    /// A chart's version. Its tag has `_` in place of `+`.
+    /// A chart's version.
     pub fn version(&self) -> String {
-        self.tag.as_deref().unwrap_or_default().replace('_', "+")
+        tag_to_version(self.tag.as_deref().unwrap_or_default())
     }
 }
 

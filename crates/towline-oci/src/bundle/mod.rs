@@ -22,7 +22,7 @@ pub use platform::Platform;
 pub use resolve::{BundleSpec, ChartSpec, ImageSpec, Resolved};
 pub use summary::{BaseSummary, MemberSummary, Summary};
 use towline_diagnostic::{Diagnostic, Result, nearest};
-use towline_images::Reference;
+use towline_images::{Reference, version_to_tag};
 pub(crate) use update::LeftOut;
 pub use update::{Base, in_order};
 
@@ -169,9 +169,7 @@ impl<'a> Bundle<'a> {
             return Ok(chart);
         }
         let matching = charts.iter().filter(|BundledChart { member, .. }| {
-            name.is_none_or(|it| {
-                it == member.repository || it.replace('+', "_") == member.reference
-            })
+            name.is_none_or(|it| it == member.repository || version_to_tag(it) == member.reference)
         });
         let message = match (&matching.collect::<Vec<_>>()[..], name) {
             ([first, others @ ..], _)
