@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_go::json::html_escaped;
 use towline_go::semver::Version;
 use towline_yaml::{Node, ParseBudget};
 use unicode_general_category::get_general_category;
@@ -242,10 +243,7 @@ impl Metadata {
     /// The config blob of an OCI artifact, byte for byte as Helm writes it.
     pub fn to_json(&self) -> String {
         // Strings, booleans and lists of them always serialize.
-        let json = serde_json::to_string(self).unwrap_or_default();
-        ['<', '>', '&', '\u{2028}', '\u{2029}']
-            .iter()
-            .fold(json, |json, c| json.replace(*c, &format!("\\u{:04x}", *c as u32)))
+        html_escaped(serde_json::to_string(self).unwrap_or_default())
     }
 
     /// Chart.yaml, byte for byte as Helm writes and signs it.

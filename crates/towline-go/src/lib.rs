@@ -1,12 +1,13 @@
 //! Internal to towline: the parts of Go's standard library, and of Masterminds/semver, whose exact
 //! behaviour shows in Helm and Kubernetes.
 //!
-//! Strings are byte slices, as in Go. `fmt` and `encoding/json` operate on template values, so they
+//! Strings are byte slices, as in Go. `fmt` and most of `encoding/json` operate on template values, so they
 //! are in `towline-template`.
 
 pub mod base_n;
 mod error;
 pub mod float;
+pub mod json;
 pub mod path;
 pub mod regex;
 pub mod semver;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use towline_chart::Dependency;
 use towline_core::{Host, input};
 use towline_diagnostic::{Diagnostic, Place, Result, Source};
+use towline_go::json::html_escaped;
 use towline_native::{NativeHost, source_date_epoch};
 use towline_oci::Digest;
 use towline_yaml::{Data, Node};
@@ -69,9 +70,7 @@ pub(super) fn legacy_digest(declared: &[Dependency]) -> String {
 
 /// Hashes the JSON as Go writes it, with HTML escapes. They matter for a range such as `>=1.0.0`.
 fn digest_of(value: &Value) -> String {
-    let escape = |json: String, c: char| json.replace(c, &format!("\\u{:04x}", c as u32));
-    let json = ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(value.to_string(), escape);
-    Digest::of(json.as_bytes()).to_string()
+    Digest::of(html_escaped(value.to_string()).as_bytes()).to_string()
 }
 
 /// The text of a new lock file. It goes into the chart's archive, so its time honours `SOURCE_DATE_EPOCH`.

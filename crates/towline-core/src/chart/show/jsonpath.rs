@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use serde_json::Value;
 use towline_go::float;
+use towline_go::json::html_escaped;
 
 /// The error is a cause, for the caller to complete.
 type Result<T> = std::result::Result<T, String>;
@@ -291,9 +292,7 @@ fn json(value: &Value) -> String {
                 |(key, value): (&String, _)| json(&key.as_str().into()) + ":" + &json(value);
             format!("{{{}}}", joined(entries.iter().map(entry).collect()))
         }
-        _ => ['<', '>', '&', '\u{2028}', '\u{2029}']
-            .iter()
-            .fold(value.to_string(), |json, c| json.replace(*c, &format!("\\u{:04x}", *c as u32))),
+        _ => html_escaped(value.to_string()),
     }
 }
 
