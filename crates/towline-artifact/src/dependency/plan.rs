@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use towline_chart::{Dependency, Metadata};
 use towline_core::input::{is_url, redacted};
 use towline_diagnostic::{Diagnostic, Place, Result, io_error, printable};
-use towline_go::semver::{Constraints, Version};
+use towline_go::semver::{Constraints, satisfies};
 use towline_repository::Client;
 
 use super::folder::ChartFolder;
@@ -208,8 +208,7 @@ impl Need {
     }
 
     pub(super) fn accepts(&self, chart: &Metadata) -> bool {
-        let both = Constraints::parse(&self.version).ok().zip(Version::parse(&chart.version).ok());
-        both.is_some_and(|(range, version)| range.matches(&version))
+        satisfies(&chart.version, &self.version)
     }
 
     /// Adds the dependency's name and line to an error.

@@ -10,7 +10,7 @@ pub(crate) use schema::ValuesSchema;
 use towline_chart::{Chart, KubeVersion};
 use towline_core::EntryKind;
 use towline_diagnostic::{Diagnostic, Place, Source};
-use towline_go::semver::{Constraints, Version};
+use towline_go::semver::satisfies;
 use towline_yaml::{Node, ParseBudget};
 
 use crate::input::ChartFiles;
@@ -88,8 +88,7 @@ fn dependency_place(files: &ChartFiles<'_>, name: &str) -> Option<Place> {
 pub(crate) fn check_kube_version(files: &ChartFiles<'_>, version: &KubeVersion) -> Option<Problem> {
     let document = document(&files.find("Chart.yaml")?)?;
     let (range, node) = metadata::text(&document, "kubeVersion")?;
-    let given = Version::parse(version.numbers()).ok()?;
-    (!Constraints::parse(&range).is_ok_and(|range| range.matches(&given))).then(|| {
+    (!satisfies(version.numbers(), &range)).then(|| {
         let note = Diagnostic::note(format!("the chart needs Kubernetes {range}, not {version}"))
             .at(&node.place, "")
             .with_help("pass your cluster's version with --kube-version");

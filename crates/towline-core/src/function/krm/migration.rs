@@ -2,7 +2,7 @@
 
 use towline_chart::{Chart, Values};
 use towline_diagnostic::Diagnostic;
-use towline_go::semver::{Constraints, Version};
+use towline_go::semver::satisfies;
 use towline_yaml::Node;
 
 use super::kustomization::Kustomization;
@@ -50,10 +50,7 @@ pub(super) fn version_ignored(
 ) -> Option<Diagnostic> {
     let is_local = spec.string("chart").ok()?.is_none_or(|path| host.kind(path.as_ref()).is_some());
     let (wanted, metadata) = (spec.string("version").ok()??, chart.metadata());
-    let matches = Constraints::parse(&wanted).is_ok_and(|range| {
-        Version::parse(&metadata.version).is_ok_and(|version| range.matches(&version))
-    });
-    if matches || !is_local || wanted.is_empty() {
+    if satisfies(&metadata.version, &wanted) || !is_local || wanted.is_empty() {
         return None;
     }
     let message =
