@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 
-use clap::{Arg, ArgAction, Command};
+use clap::{Arg, Command};
+
+use crate::commands::{ignored, ignored_switch};
 
 /// The commands that Helm has too.
 const COMMANDS: [&str; 11] = [
@@ -37,8 +39,7 @@ fn add_missing(command: Command) -> Command {
     if command.has_subcommands() {
         return command.mut_subcommands(add_missing);
     }
-    let ignored = |name| Arg::new(name).long(name).hide(true).action(ArgAction::Append);
-    let switches = SWITCHES.map(|name| ignored(name).num_args(0..=1).require_equals(true));
+    let switches = SWITCHES.map(ignored_switch);
     let with_value =
         WITH_VALUE.map(|name| ignored(name).short((name == "namespace").then_some('n')));
     let is_missing =

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use towline_artifact::provenance::Keyring;
 use towline_artifact::pull::PullOptions;
 use towline_chart::{Chart, Downloader};
 use towline_core::chart::{ChartSource, Fetcher};
@@ -11,7 +12,7 @@ use towline_diagnostic::Result;
 use towline_oci::{RegistryOptions, Tls};
 use towline_repository::Paths;
 
-use super::registry::flags::{MAX_RETRIES, MAX_TIMEOUT_SECONDS, credential_files, keyring};
+use super::registry::flags::{MAX_RETRIES, MAX_TIMEOUT_SECONDS, credential_files};
 use crate::terminal;
 
 /// The registry settings of a `HelmChart`. It has no fields for credentials, which do not belong in a repository.
@@ -53,7 +54,7 @@ impl FromSpec for Registries {
             devel: spec.boolean("devel")?,
             repository: spec.string("repo")?,
             pass_credentials: spec.boolean("passCredentials")?,
-            verify: spec.boolean("verify")?.then_some(keyring(path("keyring")?)),
+            verify: spec.boolean("verify")?.then_some(Keyring::from_env(path("keyring")?)),
             warn: Some(terminal::report),
             registry,
             paths,

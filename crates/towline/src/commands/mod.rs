@@ -14,6 +14,7 @@ mod webhook;
 
 use std::ffi::OsStr;
 
+pub(crate) use chart::flags::{ignored, ignored_switch};
 use clap::Args as _;
 use registry::{bundle, images, signature, transfer};
 use towline_cli::{FunctionArgs, Response};

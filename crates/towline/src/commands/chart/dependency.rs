@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use towline_artifact::dependency::{DependencyRequest, Installed, Listing, Mode, is_chart_folder};
+use towline_artifact::provenance::Keyring;
 use towline_artifact::pull::PullOptions;
 use towline_cli::Response;
 use towline_core::chart;
@@ -11,7 +12,7 @@ use towline_native::NativeHost;
 use towline_repository::Client;
 
 use super::flags::with_optional_value;
-use crate::commands::registry::flags::{ConfigArgs, RegistryArgs, VersionArgs, keyring};
+use crate::commands::registry::flags::{ConfigArgs, RegistryArgs, VersionArgs};
 use crate::terminal::{self, Terminal};
 
 const BUILD_EXAMPLES: &str = "\
@@ -102,7 +103,7 @@ impl FetchArgs {
     fn run(self, mode: Mode) -> Result<Response> {
         let mut client = self.download.client()?;
         client.skip_refresh = self.skip_refresh;
-        let verify = self.verify.then(|| keyring(self.keyring));
+        let verify = self.verify.then(|| Keyring::from_env(self.keyring));
         let request = DependencyRequest { mode, recursive: self.recursive, verify, client };
         let summary = match &request.run(&self.charts, &Terminal)?[..] {
             [] => "no dependencies are declared".to_owned(),

@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use towline_artifact::package::PackageRequest;
-use towline_artifact::provenance::SignOptions;
+use towline_artifact::provenance::{Keyring, SignOptions};
 use towline_cli::Response;
 use towline_core::chart::PackageOptions;
 use towline_diagnostic::Result;
@@ -13,7 +13,6 @@ use towline_oci::Digest;
 
 use super::dependency::{self, DownloadArgs};
 use super::flags::{ignored_switch, with_optional_value};
-use crate::commands::registry::flags::keyring;
 use crate::terminal::Terminal;
 
 const EXAMPLES: &str = "\
@@ -82,7 +81,8 @@ impl Args {
             dependency::update(self.download.client()?, &self.charts)?;
         }
         let SignArgs { sign, key, keyring: file, passphrase_file } = self.signing;
-        let sign = sign.then(|| SignOptions { keyring: keyring(file), key, passphrase_file });
+        let sign =
+            sign.then(|| SignOptions { keyring: Keyring::from_env(file), key, passphrase_file });
         let options = PackageOptions {
             version: self.version,
             app_version: self.app_version,

@@ -1,7 +1,6 @@
 //! The chart or file that the command was given, as it is on disk now.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -57,13 +56,14 @@ impl OpenArgs {
     /// Fails for input that is invalid now. Errors that appear later are shown in the page.
     pub(super) fn open(self) -> Result<Option<Opened>> {
         let values = ValueSources::from(self.values);
+        let has_values = values != ValueSources::default();
         let (name, reference) = match (self.first, self.second) {
             (name, Some(chart)) => (name, chart),
             (Some(reference), None) => (None, reference),
-            (None, None) if has_values(&values) => return Err(needs_chart()),
+            (None, None) if has_values => return Err(needs_chart()),
             (None, None) => return Ok(None),
         };
-        let is_for_chart = name.is_some() || self.compare.is_some() || has_values(&values);
+        let is_for_chart = name.is_some() || self.compare.is_some() || has_values;
 
         // Standard input has the password only once.
         let remote = self.compare.as_ref().filter(|_| self.version.is_local(&reference));
@@ -86,7 +86,7 @@ impl OpenArgs {
             return Err(needs_chart().with_note(format!("{source} is not a chart")));
         }
         request.compared = compared.transpose()?.map(|(_, path)| path);
-        let mut release = self.release.named(name);
+        let mut release = self.release.with_helm_namespace().named(name);
         for path in [&path].into_iter().filter(|_| request.is_chart()).chain(&request.compared) {
             let chart = chart::load(&disk, path)?;
             if !release.skip_schema_validation {
@@ -94,7 +94,7 @@ impl OpenArgs {
             }
         }
         let helm = release.helm_version(&NativeHost)?;
-        release.namespace = release.namespace.or_else(|| env::var("HELM_NAMESPACE").ok());
+
         release.helm_version = Some(helm.to_string());
         values.read(&disk, helm)?;
         (request.release, request.values) = (release, values);
@@ -159,12 +159,6 @@ fn recording(download: Downloader, downloads: Downloads) -> Downloader {
         downloads.insert(url.to_owned(), bytes.clone());
         Ok(bytes)
     })
-}
-
-fn has_values(sources: &ValueSources) -> bool {
-    let ValueSources { files, set, set_string, set_json, set_file, set_literal } = sources;
-    !files.is_empty()
-        || [set, set_string, set_json, set_file, set_literal].iter().any(|it| !it.is_empty())
 }
 
 fn needs_chart() -> Diagnostic {

@@ -185,7 +185,7 @@ impl VersionArgs {
             repository: self.repo.clone().filter(|url| !url.is_empty()),
             pass_credentials: self.pass_credentials.unwrap_or_default(),
             paths: self.config.paths(),
-            verify: self.verify.then(|| keyring(self.keyring.clone())),
+            verify: self.verify.then(|| Keyring::from_env(self.keyring.clone())),
             warn: Some(terminal::report),
         }
     }
@@ -203,11 +203,6 @@ impl VersionArgs {
             if self.repo.is_some() { registry.options() } else { registry.options_for(reference) };
         Ok(self.options(options?))
     }
-}
-
-/// Resolves `--keyring`, which defaults to a file in GnuPG's folder.
-pub(crate) fn keyring(file: Option<PathBuf>) -> Keyring {
-    Keyring::from_env(file)
 }
 
 /// Reads the `--key` of `sign` and `verify`: a file, or `env://VARIABLE` as in cosign.

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use towline_artifact::provenance::Keyring;
 use towline_artifact::signature::{SignRequest, Verified, VerifyRequest};
 use towline_cli::Response;
 use towline_diagnostic::{Diagnostic, Result, counted};
 use towline_oci::signature::Format;
 
-use super::flags::{RegistryArgs, ReportArgs, keyring, read_key};
+use super::flags::{RegistryArgs, ReportArgs, read_key};
 use crate::terminal::Terminal;
 
 /// Sign a bundle, or a chart or image in a registry, with a cosign-compatible signature
@@ -114,7 +115,7 @@ impl VerifyArgs {
             return Err(Diagnostic::error(format!("{subject} must be verified on its own"))
                 .with_help("pass several files only for a bundle and its updates"));
         }
-        let verified = keyring(self.keyring).verify_file(path)?;
+        let verified = Keyring::from_env(self.keyring).verify_file(path)?;
         let (digest, user, fingerprint) = (&verified.digest, &verified.user, &verified.fingerprint);
         let report = json!({"verified": subject, "digest": digest, "signer": user, "fingerprint": fingerprint});
         Ok(self.report.respond(verified.to_string(), &report))
