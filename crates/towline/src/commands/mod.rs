@@ -10,6 +10,7 @@ mod preview;
 mod registry;
 mod repository;
 mod status;
+mod table;
 mod webhook;
 
 use std::ffi::OsStr;

@@ -13,6 +13,7 @@ use towline_repository::Client;
 
 use super::flags::with_optional_value;
 use crate::commands::registry::flags::{ConfigArgs, RegistryArgs, VersionArgs};
+use crate::commands::table::table;
 use crate::terminal::{self, Terminal};
 
 const BUILD_EXAMPLES: &str = "\
@@ -179,20 +180,4 @@ impl ListArgs {
         }
         Ok(Response::output(text))
     }
-}
-
-/// Pads each cell to the width of its column, and separates the cells with tabs.
-fn table(rows: &[[&str; 4]], max_width: usize) -> String {
-    let width = |column: usize| {
-        let widest = rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        if max_width == 0 { widest } else { widest.min(max_width) }
-    };
-    let widths = [0, 1, 2, 3].map(width);
-    let cell = |(text, width): (&&str, usize)| match width.checked_sub(text.chars().count()) {
-        Some(padding) => format!("{text}{}", " ".repeat(padding)),
-        None => text.chars().take(width.saturating_sub(3)).chain("...".chars()).collect(),
-    };
-    rows.iter()
-        .map(|row| Vec::from_iter(row.iter().zip(widths).map(cell)).join("\t") + "\n")
-        .collect()
 }

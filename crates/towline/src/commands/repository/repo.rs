@@ -11,6 +11,7 @@ use towline_repository::{Client, Entry, IndexRequest, IndexResult};
 use super::flags::LoginArgs;
 use crate::commands::chart::flags::{ignored, ignored_switch};
 use crate::commands::registry::flags::ConfigArgs;
+use crate::commands::table::table;
 
 /// Add, list, update, remove and index chart repositories, like `helm repo`
 #[derive(clap::Subcommand)]
@@ -192,16 +193,10 @@ impl ListArgs {
             Format::Table => {
                 let header = (!self.no_headers).then_some(["NAME", "URL"]);
                 let rows = entries.iter().map(|it| [it.name.as_str(), &it.url]);
-                Response::output(table(&Vec::from_iter(header.into_iter().chain(rows))))
+                Response::output(table(&Vec::from_iter(header.into_iter().chain(rows)), 0))
             }
         })
     }
-}
-
-fn table(rows: &[[&str; 2]]) -> String {
-    let [left, right] =
-        [0, 1].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    rows.iter().map(|[name, url]| format!("{name:left$}\t{url:right$}\n")).collect()
 }
 
 impl UpdateArgs {
