@@ -14,6 +14,8 @@ use towline_oci::{ChartArtifact, Layout};
 use crate::Ui;
 use crate::plugin::Plugin;
 
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+
 /// A local path that can be pushed or served.
 pub(crate) enum Input {
     /// An OCI layout or a bundle, as a folder or a tar file.
@@ -74,7 +76,7 @@ pub(crate) fn is_text(path: &Path) -> Result<bool> {
     if !path.is_file() {
         return Ok(input::is_stdin(path) || path.exists() && !path.is_dir());
     }
-    let is_gzip = read_magic(path)?.starts_with(b"\x1f\x8b");
+    let is_gzip = read_magic(path)?.starts_with(GZIP_MAGIC);
     Ok(!is_gzip && path.extension().is_none_or(|extension| extension != "tgz"))
 }
 
@@ -89,7 +91,7 @@ fn is_tar(path: &Path) -> Result<bool> {
 
 /// Whether a path is a regular file that starts like a .tgz.
 pub(crate) fn is_gzip(path: &Path) -> bool {
-    path.is_file() && read_magic(path).is_ok_and(|start| start.starts_with(b"\x1f\x8b"))
+    path.is_file() && read_magic(path).is_ok_and(|start| start.starts_with(GZIP_MAGIC))
 }
 
 /// Reads enough of a file to recognise gzip and tar.

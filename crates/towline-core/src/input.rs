@@ -14,7 +14,7 @@ pub const MAX_TEXT_BYTES: u64 = 256 << 20;
 /// How deep folders are searched. This also stops symlink loops.
 const MAX_FOLDER_DEPTH: usize = 32;
 
-const MANIFEST_EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+pub(crate) const MANIFEST_EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
 const STDIN_NAME: &str = "<stdin>";
 

@@ -51,7 +51,8 @@ pub struct ImageScan {
 impl ScanRequest {
     /// Reads a Tunnel file and applies this request's overrides.
     pub fn tunnel(&self, host: &dyn Host, path: &Path) -> Result<Tunnel, Invalid> {
-        if has_other_than_set(&self.values) {
+        if self.values != (ValueSources { set: self.values.set.clone(), ..ValueSources::default() })
+        {
             let error = Diagnostic::error("chart values cannot be used with a Tunnel")
                 .with_help("put them under spec.agent, or use --set agent.PATH=VALUE");
             return Err(error.into());
@@ -83,7 +84,7 @@ impl ScanRequest {
 
     /// Lists the images in files of manifests.
     pub fn run_on_manifests(&self, files: &[Manifests]) -> Result<Inventory> {
-        if has_other_than_set(&self.values) || !self.values.set.is_empty() {
+        if self.values != ValueSources::default() {
             return Err(Diagnostic::error("values cannot be applied to rendered manifests")
                 .with_help(
                     "pass the chart itself, as in `towline images ./my-chart -f values.yaml`",
@@ -126,12 +127,6 @@ impl ScanRequest {
         }
         Ok(inventory)
     }
-}
-
-fn has_other_than_set(values: &ValueSources) -> bool {
-    let ValueSources { files, set: _, set_string, set_json, set_file, set_literal } = values;
-    !files.is_empty()
-        || [set_string, set_json, set_file, set_literal].iter().any(|it| !it.is_empty())
 }
 
 /// A subchart's aliases, and its own name.

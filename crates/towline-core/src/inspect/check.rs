@@ -33,7 +33,7 @@ impl CheckRequest {
     /// Checks files and folders. No paths means standard input.
     pub fn run(&self, host: &dyn Host, paths: &[PathBuf]) -> Result<CheckResult> {
         let is_wanted =
-            |path: &Path| is_host_file(path) || has_extension(path, &["yaml", "yml", "json"]);
+            |path: &Path| is_host_file(path) || has_extension(path, &input::MANIFEST_EXTENSIONS);
         let files = input::distinct(input::files(host, paths, &is_wanted)?);
         let (host_files, manifests): (Vec<_>, _) =
             files.into_iter().partition(|it| is_host_file(it));

@@ -51,7 +51,7 @@ impl DiagnoseRequest {
             }
         }
         let mut manifests: Vec<_> =
-            files.into_iter().filter(|it| has_extension(it, &["yaml", "yml", "json"])).collect();
+            files.into_iter().filter(|it| has_extension(it, &input::MANIFEST_EXTENSIONS)).collect();
         if !self.manifests.is_empty() {
             manifests.extend(input::manifest_files(host, &self.manifests)?);
         }

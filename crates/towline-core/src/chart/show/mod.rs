@@ -76,5 +76,5 @@ fn is_crd(mut path: &str) -> bool {
     while let Some((_, inside)) = path.strip_prefix("charts/").and_then(|it| it.split_once('/')) {
         path = inside;
     }
-    path.starts_with("crds/") && input::has_extension(path.as_ref(), &["yaml", "yml", "json"])
+    path.starts_with("crds/") && input::has_extension(path.as_ref(), &input::MANIFEST_EXTENSIONS)
 }
