@@ -1,34 +1,33 @@
-//! Rewords the fixes that name a flag, since the page has controls instead.
+//! Adapts the fixes that name a flag, since the page has controls instead. It looks only at flags, which never change.
 
-/// Each phrase of the command line, and what the page says.
-#[rustfmt::skip]
-const PHRASES: [(&str, &str); 9] = [
-    ("choose one with --target:", "type one into Target, on the Inject tab:"),
-    (", or point --root at the host's files", ""),
+/// Each flag, and what the page has for it.
+const CONTROLS: [(&str, &str); 5] = [
+    ("--target", "Target, on the Inject tab"),
     ("--replace", "the Replace switch"),
-    ("pass --skip-schema-validation", "turn on Skip schema validation, under Options"),
-    ("pass your cluster's version with --kube-version", "type your cluster's version into the Kubernetes field"),
-    ("pass its CRD with --crds", "add its CRD to the chart, or run `towline lint --crds`"),
-    ("pass --set", "use --set"),
-    ("add --set", "use --set"),
-    ("in the file or as --set", "as in --set"),
+    ("--skip-schema-validation", "the option Skip schema validation"),
+    ("--kube-version", "the Kubernetes field"),
+    ("--crds", "`towline lint --crds`"),
 ];
 
 pub(super) fn for_page(text: &str) -> String {
-    let text = PHRASES.iter().fold(text.to_owned(), |text, (old, new)| text.replace(old, new));
-    // Where `--set` is the second of two ways, the first one works here.
-    let alternative = text
-        .rsplit_once(", or ")
-        .filter(|(_, last)| last.starts_with("--set ") || last.ends_with(" in --set"));
-    let text = alternative.map_or(&*text, |(first, _)| first);
-    let Some((before, after)) = text.split_once("--set ") else { return text.to_owned() };
+    let clauses = text.split("; ").map(|clause| with_field(without_unusable_way(clause)));
+    let text = Vec::from_iter(clauses).join("; ");
+    CONTROLS.iter().fold(text, |text, (flag, control)| text.replace(flag, control))
+}
+
+/// Drops the second of two ways if it needs the host's files, or only repeats the first in the syntax of `--set`.
+fn without_unusable_way(clause: &str) -> &str {
+    let is_unusable =
+        |way: &str| way.contains("--root") || way.starts_with("--set ") || way.ends_with("--set");
+    clause.rsplit_once(", or ").filter(|(_, way)| is_unusable(way)).map_or(clause, |(way, _)| way)
+}
+
+/// Writes an assignment of `--set` as a field of the Tunnel.
+fn with_field(clause: &str) -> String {
+    let Some((before, after)) = clause.split_once("--set ") else { return clause.to_owned() };
     let (assignment, rest) = after.split_at(after.find(' ').unwrap_or(after.len()));
-    match assignment.split_once('=') {
-        // Unquoted, 1.30 would be the number 1.3.
-        Some((path, value)) if value.starts_with("1.") => {
-            format!("{before}`spec.{path}: \"{value}\"`{rest}")
-        }
-        Some((path, value)) => format!("{before}`spec.{path}: {value}`{rest}"),
-        None => text.to_owned(),
-    }
+    let Some((path, value)) = assignment.split_once('=') else { return clause.to_owned() };
+    // Unquoted, 1.30 would be the number 1.3.
+    let quote = if value.starts_with("1.") { "\"" } else { "" };
+    format!("{before}`spec.{path}: {quote}{value}{quote}`{rest}")
 }

@@ -205,7 +205,7 @@ fn fixes_name_the_controls_of_the_page_instead_of_flags() {
     let foreign_flag = "- kube-apiserver\n            - --egress-selector-config-file=/x";
     let cases = [
         (hosted.clone(), sample("api-server-pod"), "use `spec.server.placement: StaticPod`"),
-        (hosted.clone(), [&*deployment; 2].join("---\n"), "type one into Target"),
+        (hosted.clone(), [&*deployment; 2].join("---\n"), "choose one with Target"),
         (hosted.clone(), sample("broken-tunnel"), "the Replace switch removes it"),
         (
             hosted.clone(),
@@ -217,7 +217,7 @@ fn fixes_name_the_controls_of_the_page_instead_of_flags() {
             deployment.replace("replicas: 2", "replicas: x"),
             "use `spec.server.count: N`",
         ),
-        (without("    host: 10.10.10.102\n"), String::new(), "as in `spec.endpoint.host: HOST`"),
+        (without("    host: 10.10.10.102\n"), String::new(), "with `spec.endpoint.host: HOST`"),
         (without("  kubernetesVersion: \"1.32\"\n"), String::new(), "add `kubernetesVersion: "),
         (hosted.replace("\"1.32\"", "auto"), String::new(), "`spec.kubernetesVersion: \"1.34\"`"),
         (hosted.clone() + "    \n  server: {extraArgs: x}", String::new(), "write `[x]`"),

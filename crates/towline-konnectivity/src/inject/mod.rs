@@ -115,7 +115,7 @@ impl<'a> Injection<'a> {
             node.as_i64().and_then(|count| u32::try_from(count).ok()).ok_or_else(|| {
                 Diagnostic::error("the API server's replica count is not an integer")
                     .at(&node.place, "the server count is derived from this")
-                    .with_help("write a number, or pass --set server.count=N")
+                    .with_help("write a number, or use --set server.count=N")
             })
         });
         let follows_replicas = self.tunnel.server.count == Count::PerApiServer;

@@ -131,7 +131,8 @@ impl Reader<'_> {
             None if is_auto => (
                 "there is no API server image to detect the Kubernetes version from".to_owned(),
                 "only `towline inject` can resolve this, from an image whose tag is a version",
-                "set the version, in the file or as --set kubernetesVersion=1.34".to_owned(),
+                "set the version in the Tunnel, for example with --set kubernetesVersion=1.34"
+                    .to_owned(),
             ),
             None => (
                 format!("`{text}` is not a valid Kubernetes version"),
@@ -181,9 +182,9 @@ impl Reader<'_> {
         let written = self.address(&field);
         if field.is_absent() && detected.host.is_none() {
             let fix = if self.is_bootstrap() {
-                "only `towline bootstrap up` finds the node's address; add --set endpoint.host=ADDRESS"
+                "only `towline bootstrap up` finds the node's address; use --set endpoint.host=ADDRESS"
             } else {
-                "set the name or address that agents dial, in the file or as --set endpoint.host=HOST"
+                "set the name or address that agents dial, for example with --set endpoint.host=HOST"
             };
             self.reject(&field, "endpoint.host is required", "missing here", fix);
         }
