@@ -1,19 +1,16 @@
 //! A Helm chart as an OCI artifact.
 
 use bytes::Bytes;
-use serde_json::Value;
+use serde_json::{Value, json};
+use towline_core::chart::oci::{self, ARCHIVE, CONFIG, PROVENANCE};
 use towline_diagnostic::{Diagnostic, Result};
 use towline_images::{is_repository, is_tag, version_to_tag};
 
-use crate::manifest::{Annotations, MAX_MANIFEST_BYTES, Manifest, parse_json};
-use crate::spec::annotation;
+use crate::manifest::{MAX_MANIFEST_BYTES, Manifest, OCI_MANIFEST, parse_json};
 use crate::{Artifact, Descriptor, Digest, Layout, Name, Repository, sanitized};
 
-const CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";
-const ARCHIVE: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 /// The layer type before Helm 3.7.
 const LEGACY_ARCHIVE: &str = "application/tar+gzip";
-const PROVENANCE: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";
 
 /// Helm's size limit for an unpacked chart.
 const MAX_ARCHIVE_BYTES: u64 = 100 << 20;
@@ -66,9 +63,10 @@ impl ChartArtifact {
         if let Some(provenance) = self.provenance {
             layers.push(layout.add(PROVENANCE, provenance.into())?);
         }
-        let annotations = annotations(&self.metadata, created)?;
-        let manifest = Manifest { annotations, ..Manifest::image(config, layers) };
-        Ok(Artifact { manifest: layout.add_manifest(Some(&name), &manifest)?, name })
+        let manifest = oci::manifest(&self.metadata, json!(config), json!(layers), created);
+        let manifest = layout.add(OCI_MANIFEST, manifest.into())?;
+        layout.list(Some(name.clone()), manifest.clone());
+        Ok(Artifact { name, manifest })
     }
 
     /// Reads and verifies the chart that the manifest `root` describes, or that is an entry of that index.
@@ -148,36 +146,4 @@ fn not_a_chart(from: Repository<'_>, digest: Digest, manifest: &Manifest) -> Dia
 
 fn text<'a>(map: &'a Value, field: &str) -> &'a str {
     map[field].as_str().unwrap_or_default()
-}
-
-/// As in Helm, the chart's annotations override the derived ones, except for the title and the version.
-fn annotations(metadata: &Value, created: u64) -> Result<Annotations> {
-    let time = i64::try_from(created).ok().and_then(|t| jiff::Timestamp::from_second(t).ok());
-    let time = time.ok_or_else(|| {
-        Diagnostic::error(format!("the timestamp {created} is after the year 9999"))
-            .with_help("SOURCE_DATE_EPOCH counts seconds, not milliseconds")
-    })?;
-    let author = |maintainer: &Value| match (text(maintainer, "name"), text(maintainer, "email")) {
-        (name, "") => name.to_owned(),
-        (name, email) => format!("{name} ({email})"),
-    };
-    let authors: Vec<_> =
-        metadata["maintainers"].as_array().into_iter().flatten().map(author).collect();
-    let (created, authors) = (time.to_string(), authors.join(", "));
-    let derived = [
-        (annotation::CREATED, created.as_str()),
-        (annotation::AUTHORS, &authors),
-        (annotation::DESCRIPTION, text(metadata, "description")),
-        (annotation::URL, text(metadata, "home")),
-        (annotation::SOURCE, metadata["sources"][0].as_str().unwrap_or_default()),
-    ];
-    let custom = metadata["annotations"].as_object().into_iter().flatten();
-    let custom = custom.filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)));
-    let fixed = [
-        (annotation::TITLE, text(metadata, "name")),
-        (annotation::VERSION, text(metadata, "version")),
-    ];
-    let derived = derived.into_iter().filter(|(_, value)| !value.trim().is_empty());
-    let all = derived.chain(custom).chain(fixed);
-    Ok(all.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
 }

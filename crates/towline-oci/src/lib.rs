@@ -25,7 +25,7 @@ mod registry;
 mod schedule;
 mod serve;
 pub mod signature;
-mod spec;
+
 mod store;
 
 pub use chart::ChartArtifact;

@@ -11,7 +11,7 @@ use towline_diagnostic::{Diagnostic, Result};
 
 use crate::{Digest, sanitized};
 
-pub(crate) const OCI_MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
+pub(crate) const OCI_MANIFEST: &str = towline_core::chart::oci::MANIFEST;
 pub(crate) const OCI_INDEX: &str = "application/vnd.oci.image.index.v1+json";
 /// The config of an artifact that needs none: `{}`.
 pub(crate) const EMPTY: &str = "application/vnd.oci.empty.v1+json";

@@ -5,10 +5,10 @@ use towline_diagnostic::{Diagnostic, Result};
 use towline_images::{is_repository, is_tag, version_to_tag};
 
 use crate::manifest::{EMPTY, Manifest};
-use crate::spec::annotation::TITLE;
-use crate::spec::media_type::IMAGE_LAYER as LAYER;
 use crate::{Artifact, Layout, Name};
 
+const LAYER: &str = "application/vnd.oci.image.layer.v1.tar";
+const TITLE: &str = "org.opencontainers.image.title";
 const ARTIFACT_TYPE: &str = "application/vnd.helm.plugin.v1+json";
 
 /// Adds a plugin to a layout as NAME:VERSION. Helm finds the layers by their titles.

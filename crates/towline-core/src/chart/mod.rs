@@ -3,6 +3,7 @@
 pub(crate) mod diff;
 pub(crate) mod explain;
 mod load;
+pub mod oci;
 mod online;
 mod package;
 mod show;

@@ -10,8 +10,8 @@ use towline_diagnostic::{Diagnostic, Result, Source};
 
 use super::open::{Opened, classify};
 use super::workbench::ValueFlags;
-use super::{MAX_TEXT_BYTES, Outcome, Release, digest};
-use crate::chart::{self, ValueSources};
+use super::{MAX_TEXT_BYTES, Outcome, Release};
+use crate::chart::{self, ValueSources, oci};
 use crate::{EntryKind, Host, input};
 
 /// The arguments of `towline preview`. Files are read without interpreting them, so the page shows their errors.
@@ -102,7 +102,7 @@ impl AttachmentRequest {
         let error = index.as_ref().err().cloned();
         let outcome = Outcome::of(|_| Ok(index?));
         let bytes = [serde_json::json!(outcome).to_string().as_bytes(), b"\n", &body.0].concat();
-        Attachment { revision: digest::of_bytes(&bytes), bytes, error }
+        Attachment { revision: oci::digest(&bytes), bytes, error }
     }
 
     fn index(&self, host: &dyn Host, body: &mut Body) -> Result<Served> {

@@ -6,7 +6,7 @@ mod attachment;
 mod changes;
 mod chart;
 mod diagram;
-mod digest;
+
 mod fields;
 mod help;
 mod inspection;

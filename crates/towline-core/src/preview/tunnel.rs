@@ -1,6 +1,7 @@
 //! Previews both ends of a Tunnel, and the result of injecting it into an API server.
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use towline_chart::TemplateCache;
 use towline_diagnostic::{Diagnostic, Place, Result, Source};
 use towline_konnectivity::server::{Purpose, ServerFile};
@@ -12,8 +13,9 @@ use towline_tunnel_check::Report;
 use super::changes::{self, Change};
 use super::inspection::Inspection;
 use super::objects::{Group, IdAllocator, Manifest};
-use super::{Outcome, digest, editor_text};
+use super::{Outcome, editor_text};
 use crate::WithDiagnostics;
+use crate::chart::oci;
 use crate::tunnel::{self, BuildOptions, BuiltTunnel, Fleet};
 
 /// The name of the agents' manifests in messages.
@@ -124,11 +126,7 @@ pub fn preview_tunnel(
             ],
             inspection,
             injection,
-            chart: built.map(|built| Archive {
-                digest: digest::of_bytes(&built.archive),
-                manifest_digest: digest::of_manifest(&built),
-                file_name: built.archive_name,
-            }),
+            chart: built.map(Archive::of),
         })
     })
 }
@@ -211,6 +209,20 @@ fn check(server: &[ShownFile], agent: &Source, injected: Option<(Source, &Inject
         report.findings.retain(|finding| finding.rule.id != "not-checked");
     }
     report
+}
+
+impl Archive {
+    /// As `towline build` stores it without SOURCE_DATE_EPOCH.
+    fn of(BuiltTunnel { metadata, archive, archive_name, .. }: BuiltTunnel) -> Self {
+        let config = oci::descriptor(oci::CONFIG, metadata.to_json().as_bytes());
+        let layers = json!([oci::descriptor(oci::ARCHIVE, &archive)]);
+        let manifest = oci::manifest(&json!(metadata), config, layers, 0);
+        Self {
+            file_name: archive_name,
+            digest: oci::digest(&archive),
+            manifest_digest: oci::digest(manifest.as_bytes()),
+        }
+    }
 }
 
 impl Injection {

@@ -7,8 +7,9 @@ use bytes::Bytes;
 use towline_diagnostic::{Diagnostic, Result};
 
 use crate::manifest::{Manifest, to_json};
-use crate::spec::annotation::REF_NAME;
 use crate::{Descriptor, Digest, sanitized};
+
+const REF_NAME: &str = "org.opencontainers.image.ref.name";
 
 /// The name of a layout entry: `REPOSITORY:TAG`, or only a tag.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -175,7 +175,7 @@ impl Layout {
         Ok(descriptor)
     }
 
-    fn list(&self, name: Option<Name>, descriptor: Descriptor) {
+    pub(crate) fn list(&self, name: Option<Name>, descriptor: Descriptor) {
         lock(&self.index).insert(name, descriptor);
         *lock(&self.referrers) = None;
     }

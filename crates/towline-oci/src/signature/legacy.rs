@@ -5,9 +5,9 @@ use towline_diagnostic::Result;
 
 use super::{PrivateKey, PublicKey};
 use crate::manifest::{Manifest, to_json};
-use crate::spec::media_type;
 use crate::{Descriptor, Digest, Layout, Repository, attachments};
 
+const CONFIG: &str = "application/vnd.oci.image.config.v1+json";
 const LAYER: &str = "application/vnd.dev.cosign.simplesigning.v1+json";
 const SIGNATURE: &str = "dev.cosignproject.cosign/signature";
 const PAYLOAD_TYPE: &str = "cosign container image signature";
@@ -48,7 +48,7 @@ pub(super) fn sign(
     }
     let digests: Vec<Digest> = layers.iter().map(|layer| layer.digest).collect();
     let config = json!({"architecture": "", "os": "", "config": {}, "rootfs": {"type": "layers", "diff_ids": digests}});
-    Ok(Manifest::image(into.add(media_type::IMAGE_CONFIG, to_json(&config)?)?, layers))
+    Ok(Manifest::image(into.add(CONFIG, to_json(&config)?)?, layers))
 }
 
 /// Like cosign, this does not compare the repository in the payload, so a signature stays valid in a mirror.
