@@ -13,7 +13,7 @@ mod read;
 mod scalar;
 mod write;
 
-pub use node::{Data, Entry, Node, parse};
+pub use node::{Data, Entry, Node, parse, parse_first};
 pub use path::{PathSegment, ValuePath};
 pub use read::{Builder, ParseBudget, Style, first_document};
 pub use scalar::Scalar;

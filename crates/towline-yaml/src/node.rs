@@ -15,6 +15,11 @@ pub fn parse(source: &Source) -> Result<Vec<Node>> {
     documents(source).collect()
 }
 
+/// Parses the first document, as Helm does for Chart.yaml and an index. Returns `None` if it is empty.
+pub fn parse_first(source: &Source) -> Result<Option<Node>> {
+    Node::first(source, 0..source.text().len(), &mut ParseBudget::default())
+}
+
 /// Like [`parse`], one document at a time.
 pub(crate) fn documents(source: &Source) -> impl Iterator<Item = Result<Node>> {
     Node::streams(source.text()).into_iter().flat_map(|span| Node::documents(source, span))

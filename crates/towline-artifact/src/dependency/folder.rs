@@ -6,7 +6,7 @@ use towline_chart::{Chart, File, MAX_FILE_BYTES, Metadata};
 use towline_core::{chart, input};
 use towline_diagnostic::{Diagnostic, Place, Result, Source};
 use towline_native::NativeHost;
-use towline_yaml::{Node, ParseBudget};
+use towline_yaml::{Node, parse_first};
 
 use super::is_chart_folder;
 
@@ -29,7 +29,7 @@ impl ChartFolder {
         for name in ["Chart.yaml", "requirements.yaml"] {
             let Some(source) = read_optional(&path.join(name))? else { continue };
             if let Some(listed) =
-                document(&source)?.as_ref().and_then(|it| field(it, "dependencies"))
+                parse_first(&source)?.as_ref().and_then(|it| field(it, "dependencies"))
             {
                 let place = |item| field(item, "name").unwrap_or(item).place.clone();
                 places = listed.items().iter().map(place).collect();
@@ -63,10 +63,6 @@ impl ChartFolder {
 pub(super) fn read_optional(path: &Path) -> Result<Option<Source>> {
     let bytes = input::read_optional(&NativeHost, path, MAX_FILE_BYTES)?;
     bytes.map(|bytes| Source::decode(input::name(path), bytes)).transpose()
-}
-
-pub(super) fn document(source: &Source) -> Result<Option<Node>> {
-    Node::first(source, 0..source.text().len(), &mut ParseBudget::default())
 }
 
 /// Helm ignores the case of keys.

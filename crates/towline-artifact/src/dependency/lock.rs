@@ -9,9 +9,9 @@ use towline_diagnostic::{Diagnostic, Place, Result, Source};
 use towline_go::json::html_escaped;
 use towline_native::{NativeHost, source_date_epoch};
 use towline_oci::Digest;
-use towline_yaml::{Data, Node};
+use towline_yaml::{Data, Node, parse_first};
 
-use super::folder::{ChartFolder, document, field, read_optional};
+use super::folder::{ChartFolder, field, read_optional};
 
 pub(super) struct Lock {
     pub(super) digest: String,
@@ -30,7 +30,7 @@ impl Lock {
             None if folder.is_v1() => read_optional(&folder.path.join("Chart.lock"))?,
             None => None,
         };
-        let Some(root) = source.as_ref().map(document).transpose()?.flatten() else {
+        let Some(root) = source.as_ref().map(parse_first).transpose()?.flatten() else {
             return Ok(None);
         };
         let text = |map: &Node, key| match field(map, key).map(|node| &node.data) {

@@ -11,7 +11,7 @@ use towline_chart::{Chart, KubeVersion};
 use towline_core::EntryKind;
 use towline_diagnostic::{Diagnostic, Place, Source};
 use towline_go::semver::satisfies;
-use towline_yaml::{Node, ParseBudget};
+use towline_yaml::{Node, parse_first};
 
 use crate::input::ChartFiles;
 use crate::problem::{Problem, in_file};
@@ -98,5 +98,5 @@ pub(crate) fn check_kube_version(files: &ChartFiles<'_>, version: &KubeVersion) 
 
 /// Loading the chart reports a syntax error.
 fn document(source: &Source) -> Option<Node> {
-    Node::first(source, 0..source.text().len(), &mut ParseBudget::default()).ok()?
+    parse_first(source).ok()?
 }

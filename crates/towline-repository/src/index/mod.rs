@@ -15,7 +15,7 @@ use std::io::{self, Read};
 use serde_json::Value;
 use towline_diagnostic::{Diagnostic, DiagnosticId, Result, Source, nearest, printable};
 use towline_go::semver::{Constraints, Version};
-use towline_yaml::{Node, ParseBudget, Scalar};
+use towline_yaml::{Scalar, parse_first};
 
 /// The maximum size of an index, after decompression.
 pub const MAX_INDEX_BYTES: u64 = 512 << 20;
@@ -191,8 +191,7 @@ impl ChartVersion {
 }
 
 pub(crate) fn document(source: &Source) -> Result<Value> {
-    let node = Node::first(source, 0..source.text().len(), &mut ParseBudget::default())?;
-    Ok(node.map(|node| node.to_json()).unwrap_or_default())
+    Ok(parse_first(source)?.map(|node| node.to_json()).unwrap_or_default())
 }
 
 /// Helm accepts a number where it expects a string, as in `version: 1.0`.
