@@ -49,7 +49,7 @@ impl Paths {
     }
 
     /// Helm's copy of the index of the repository with this name.
-    pub fn helm_index(&self, name: &str) -> PathBuf {
+    pub(crate) fn helm_index(&self, name: &str) -> PathBuf {
         self.repository_cache.join(format!("{name}-index.yaml"))
     }
 }

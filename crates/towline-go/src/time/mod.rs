@@ -138,7 +138,7 @@ impl Time {
     }
 
     /// The zone's abbreviation at this instant, and its offset in seconds east of UTC.
-    pub fn abbreviation_and_offset(&self) -> (String, i64) {
+    pub(crate) fn abbreviation_and_offset(&self) -> (String, i64) {
         match &self.zone {
             Zone::Fixed { name, offset } => (name.clone(), *offset),
             Zone::Named(zone) => {

@@ -19,7 +19,7 @@ pub enum Intended<'a> {
 
 impl Intended<'_> {
     /// Whether it is a null value.
-    pub fn is_removal(&self) -> bool {
+    pub(crate) fn is_removal(&self) -> bool {
         matches!(self, Self::Value(Value::Null))
     }
 
