@@ -10,7 +10,7 @@ use towline_core::tunnel::{BuildOptions, BuildRecord, BuiltTunnel, Fleet, LAYOUT
 use towline_diagnostic::{Result, io_error};
 use towline_native::files::{Staging, reject_dangling_link};
 use towline_native::{DeferredInterrupts, Workers, source_date_epoch};
-use towline_oci::{Artifact, ChartArtifact, Destination, FolderWriter, Layout, Shipment};
+use towline_oci::{Artifact, ArtifactSet, ChartArtifact, Destination, FolderWriter, Layout};
 
 use crate::Ui;
 
@@ -72,7 +72,7 @@ impl BuildRequest<'_> {
         if let Some(destination) = &self.push {
             let note = format!("the build itself succeeded, and is in {}", self.output.display());
             let pushed = Layout::open(&layout_path)
-                .and_then(|layout| destination.push(Shipment::of(layout.items(&artifacts))?, ui))
+                .and_then(|layout| destination.push(ArtifactSet::of(layout.items(&artifacts))?, ui))
                 .map(|report| report.pushed);
             for (chart, pushed) in charts.iter_mut().zip(pushed.map_err(|e| e.with_note(note))?) {
                 (chart.reference, chart.already_pushed) =

@@ -9,7 +9,7 @@ use towline_images::Prefix;
 use towline_konnectivity::Invalid;
 use towline_oci::bundle::{Bundle, Contents};
 use towline_oci::signature::PublicKey;
-use towline_oci::{ChartPrefix, Copier, Destination, PushReport, Shipment};
+use towline_oci::{ArtifactSet, ChartPrefix, Copier, Destination, PushReport};
 
 use crate::bundle::{BundleFile, Selection};
 use crate::input::Input;
@@ -91,7 +91,7 @@ impl Push<'_> {
                 signature::verify_root(&bundle, key)?;
                 bundle.check_blobs(Copier::new(self.ui))?;
             }
-            return self.with_images(bundle.shipment()?, &bundle.contents);
+            return self.with_images(bundle.artifact_set()?, &bundle.contents);
         }
         if self.key.is_some() || self.values_out.is_some() {
             let flag = if self.key.is_some() { "--key" } else { "--values-out" };
@@ -104,7 +104,7 @@ impl Push<'_> {
                 path.display()
             )));
         }
-        let report = self.destination.push(Shipment::of(layout.items(&artifacts))?, self.ui)?;
+        let report = self.destination.push(ArtifactSet::of(layout.items(&artifacts))?, self.ui)?;
         Ok(PushResult { report, ..PushResult::default() })
     }
 
@@ -124,17 +124,21 @@ impl Push<'_> {
         }
         let mut resolved = loaded.resolve()?;
         let lock_file = if writes_lock { loaded.lock_file(&mut resolved)? } else { None };
-        let mut result = self.with_images(resolved.shipment(), &resolved.contents)?;
+        let mut result = self.with_images(resolved.artifact_set(), &resolved.contents)?;
         result.diagnostics.splice(..0, resolved.diagnostics);
         Ok(PushResult { lock_file, ..result })
     }
 
-    fn with_images(&self, shipment: Shipment<'_>, contents: &Contents) -> Result<PushResult> {
+    fn with_images(
+        &self,
+        artifact_set: ArtifactSet<'_>,
+        contents: &Contents,
+    ) -> Result<PushResult> {
         let prefix = self.destination.prefix();
         let values = self.values_out.as_deref().map(|out| mirror::files(contents, prefix, out));
         Ok(PushResult {
             values: values.transpose()?.unwrap_or_default(),
-            report: self.destination.push(shipment, self.ui)?,
+            report: self.destination.push(artifact_set, self.ui)?,
             contents: Some(contents.clone()),
             lock_file: None,
             diagnostics: mirror::unreached_warnings(contents, Some(prefix)),

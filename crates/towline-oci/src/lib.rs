@@ -35,7 +35,7 @@ pub use layout::{Artifact, FolderWriter, Layout, Name, Output, Written};
 pub use manifest::Descriptor;
 pub use parallel::use_small_pages;
 pub use plan::Item;
-pub use push::{ChartPrefix, Destination, PushReport, Pushed, Shipment};
+pub use push::{ArtifactSet, ChartPrefix, Destination, PushReport, Pushed};
 pub use registry::{
     Access, Credential, Http, HttpLogin, HttpResponse, Registry, RegistryOptions, Tls,
 };

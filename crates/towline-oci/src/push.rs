@@ -71,13 +71,13 @@ impl<'a> Entry<'a> {
 }
 
 /// The artifacts of one push, named relative to a prefix.
-pub struct Shipment<'a> {
+pub struct ArtifactSet<'a> {
     pub(crate) entries: Vec<Entry<'a>>,
     /// For an update, the blobs that the registry must already have.
     pub(crate) left_out: Option<LeftOut<'a>>,
 }
 
-impl<'a> Shipment<'a> {
+impl<'a> ArtifactSet<'a> {
     /// Finds the attachments of the items.
     pub fn of(items: Vec<Item<'a>>) -> Result<Self> {
         let entry = |item: Item<'a>| {
@@ -130,7 +130,7 @@ pub struct Pushed {
     is_dry_run: bool,
 }
 
-/// The result of pushing a [`Shipment`].
+/// The result of pushing a [`ArtifactSet`].
 #[derive(Default)]
 pub struct PushReport {
     /// The artifacts, without their attachments.
@@ -152,8 +152,13 @@ impl Destination {
     }
 
     /// Pushes the artifacts and their attachments. If a tag conflicts or a base is missing, nothing is written.
-    pub fn push(&self, shipment: Shipment<'_>, progress: &dyn Progress) -> Result<PushReport> {
-        let Shipment { mut entries, left_out } = shipment.with_chart_prefix(&self.chart_prefix)?;
+    pub fn push(
+        &self,
+        artifact_set: ArtifactSet<'_>,
+        progress: &dyn Progress,
+    ) -> Result<PushReport> {
+        let ArtifactSet { mut entries, left_out } =
+            artifact_set.with_chart_prefix(&self.chart_prefix)?;
         let mut seen = HashSet::new();
         entries.retain(|Entry { item, .. }| {
             seen.insert((item.repository.clone(), item.tag.clone(), item.root.digest))

@@ -14,13 +14,13 @@ use towline_provenance::Verifier;
 use towline_repository::{Client, Index, Repository};
 
 use super::DependencyRequest;
-use super::plan::{Need, Origin, Plan};
+use super::plan::{Origin, Plan, Requirement};
 use crate::Ui;
 
 const WORKERS: Workers = Workers { threads: 8, stack_bytes: STACK_BYTES };
 
 /// A chart's archive, as it goes into `charts/`.
-pub(super) struct Packed {
+pub(super) struct PackedChart {
     pub(super) name: String,
     pub(super) version: String,
     pub(super) bytes: Vec<u8>,
@@ -36,9 +36,9 @@ pub(super) struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    pub(super) fn new(plan: &Plan, need: &'a Need) -> Self {
-        let repository = need.declared.repository.trim_end_matches('/');
-        let (name, version) = (&need.declared.name, &need.version);
+    pub(super) fn new(plan: &Plan, requirement: &'a Requirement) -> Self {
+        let repository = requirement.declared.repository.trim_end_matches('/');
+        let (name, version) = (&requirement.declared.name, &requirement.version);
         Self { repository, name, version, is_locked: plan.is_locked }
     }
 
@@ -47,8 +47,8 @@ impl<'a> Key<'a> {
         format!("{}/{}:{version}", self.repository, self.name)
     }
 
-    fn packed(&self, version: String, bytes: Vec<u8>) -> Packed {
-        Packed { name: self.name.to_owned(), version, bytes }
+    fn packed(&self, version: String, bytes: Vec<u8>) -> PackedChart {
+        PackedChart { name: self.name.to_owned(), version, bytes }
     }
 }
 
@@ -57,11 +57,13 @@ pub(super) fn fetch_all<'a>(
     request: &DependencyRequest,
     plans: &'a [Plan],
     ui: &dyn Ui,
-) -> Result<BTreeMap<Key<'a>, Packed>> {
-    let needs =
-        plans.iter().flat_map(|plan| plan.needs.iter().map(move |it| (Key::new(plan, it), it)));
-    let remote =
-        needs.filter(|(_, need)| matches!(need.origin, Origin::Registry | Origin::Repository(_)));
+) -> Result<BTreeMap<Key<'a>, PackedChart>> {
+    let requirements = plans
+        .iter()
+        .flat_map(|plan| plan.requirements.iter().map(move |it| (Key::new(plan, it), it)));
+    let remote = requirements.filter(|(_, requirement)| {
+        matches!(requirement.origin, Origin::Registry | Origin::Repository(_))
+    });
     let jobs = Vec::from_iter(BTreeMap::from_iter(remote.rev()));
 
     let keyring = request.verify.as_ref().filter(|_| !jobs.is_empty());
@@ -70,12 +72,14 @@ pub(super) fn fetch_all<'a>(
     for (key, _) in &jobs {
         fetcher.servers.entry(key.repository).or_default().charts.push(key.name);
     }
-    let results = WORKERS.map(&jobs, |(key, need)| fetcher.fetch(*key, need));
+    let results = WORKERS.map(&jobs, |(key, requirement)| fetcher.fetch(*key, requirement));
     let (mut downloads, mut failure) = (BTreeMap::new(), None);
-    for ((key, need), result) in jobs.iter().zip(results) {
+    for ((key, requirement), result) in jobs.iter().zip(results) {
         match result {
             Ok(packed) => drop(downloads.insert(*key, packed)),
-            Err(error) => failure.replace(need.explain(&error)).iter().for_each(|it| ui.report(it)),
+            Err(error) => {
+                failure.replace(requirement.explain(&error)).iter().for_each(|it| ui.report(it))
+            }
         }
     }
     failure.map_or(Ok(downloads), Err)
@@ -105,13 +109,13 @@ struct Download {
 }
 
 impl Fetcher<'_> {
-    fn fetch(&self, key: Key<'_>, need: &Need) -> Result<Packed> {
+    fn fetch(&self, key: Key<'_>, requirement: &Requirement) -> Result<PackedChart> {
         if let Some(bytes) = key.is_locked.then(|| self.cached(key)).flatten() {
             return Ok(key.packed(key.version.to_owned(), bytes));
         }
-        let Download { version, bytes, file_name, provenance } = match &need.origin {
+        let Download { version, bytes, file_name, provenance } = match &requirement.origin {
             Origin::Repository(name_or_url) => self.download(key, name_or_url)?,
-            _ => self.pull(key, need)?,
+            _ => self.pull(key, requirement)?,
         };
         let (cache, name) = (self.client.cache(), key.cache_name(&version));
         if let Some(verifier) = &self.verifier {
@@ -156,7 +160,7 @@ impl Fetcher<'_> {
         })
     }
 
-    fn pull(&self, key: Key<'_>, need: &Need) -> Result<Download> {
+    fn pull(&self, key: Key<'_>, requirement: &Requirement) -> Result<Download> {
         let reference = Reference::url(&format!("{}/{}", key.repository, key.name))?;
         let connect =
             || Registry::new(&reference.host, self.client.options().clone(), Access::Pull);
@@ -174,7 +178,7 @@ impl Fetcher<'_> {
                 let tags = registry.tags(&reference.repository)?;
                 let tag = newest_tag(&tags, key.version, &reference.name())?;
                 if let Some(warning) = skipped_tag_warning(&tags, key.version, &tag) {
-                    self.ui.report(&need.explain(&warning));
+                    self.ui.report(&requirement.explain(&warning));
                 }
                 repository.find(&tag).map(|manifest| (tag, manifest))?
             }

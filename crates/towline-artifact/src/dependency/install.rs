@@ -10,30 +10,32 @@ use towline_diagnostic::{Diagnostic, DiagnosticId, Result, io_error};
 use towline_native::files::Staging;
 use towline_native::{NativeHost, source_date_epoch};
 
-use super::fetch::{Key, Packed};
+use super::fetch::{Key, PackedChart};
 use super::lock::Lock;
-use super::plan::{Need, Origin, Plan};
+use super::plan::{Origin, Plan, Requirement};
 use super::{Installed, lock};
 use crate::Ui;
 
 pub(super) struct Installer<'a> {
-    downloads: &'a BTreeMap<Key<'a>, Packed>,
+    downloads: &'a BTreeMap<Key<'a>, PackedChart>,
     /// Many charts may share one `file://` dependency.
-    packaged: HashMap<&'a Path, Packed>,
+    packaged: HashMap<&'a Path, PackedChart>,
     ui: &'a dyn Ui,
 }
 
 impl<'a> Installer<'a> {
-    pub(super) fn new(downloads: &'a BTreeMap<Key<'a>, Packed>, ui: &'a dyn Ui) -> Self {
+    pub(super) fn new(downloads: &'a BTreeMap<Key<'a>, PackedChart>, ui: &'a dyn Ui) -> Self {
         Self { downloads, packaged: HashMap::new(), ui }
     }
 
     pub(super) fn install(&mut self, plan: &'a Plan) -> Result<Installed> {
         let (folder, charts) = (&plan.folder.path, plan.folder.path.join("charts"));
         let (mut archives, mut locked) = (BTreeMap::new(), Vec::new());
-        for need in &plan.needs {
-            let version = self.add(plan, need, &mut archives).map_err(|it| need.explain(&it))?;
-            let Dependency { name, repository, .. } = need.declared.clone();
+        for requirement in &plan.requirements {
+            let version = self
+                .add(plan, requirement, &mut archives)
+                .map_err(|it| requirement.explain(&it))?;
+            let Dependency { name, repository, .. } = requirement.declared.clone();
             locked.push(Dependency { name, version, repository, ..Dependency::default() });
         }
         let saved: Vec<String> = archives.keys().cloned().collect();
@@ -74,13 +76,17 @@ impl<'a> Installer<'a> {
     fn add(
         &mut self,
         plan: &Plan,
-        need: &'a Need,
+        requirement: &'a Requirement,
         archives: &mut BTreeMap<String, Vec<u8>>,
     ) -> Result<String> {
-        let packed = match &need.origin {
-            Origin::Vendored => return check_vendored(plan, need).map(|()| need.version.clone()),
-            Origin::Folder(path) => self.package(need, path)?,
-            Origin::Registry | Origin::Repository(_) => &self.downloads[&Key::new(plan, need)],
+        let packed = match &requirement.origin {
+            Origin::Vendored => {
+                return check_vendored(plan, requirement).map(|()| requirement.version.clone());
+            }
+            Origin::Folder(path) => self.package(requirement, path)?,
+            Origin::Registry | Origin::Repository(_) => {
+                &self.downloads[&Key::new(plan, requirement)]
+            }
         };
         let name = format!("{}-{}.tgz", packed.name, packed.version);
         if *archives.entry(name.clone()).or_insert_with(|| packed.bytes.clone()) != packed.bytes {
@@ -90,29 +96,29 @@ impl<'a> Installer<'a> {
         Ok(packed.version.clone())
     }
 
-    fn package(&mut self, need: &Need, path: &'a Path) -> Result<&Packed> {
+    fn package(&mut self, requirement: &Requirement, path: &'a Path) -> Result<&PackedChart> {
         if !self.packaged.contains_key(path) {
             let chart = chart::load(&NativeHost, path)?;
             let (name, version) = (chart.metadata().name.clone(), chart.metadata().version.clone());
             let warn = |message: &str, help| {
-                self.ui.report(&need.explain(&Diagnostic::warning(message).with_help(help)));
+                self.ui.report(&requirement.explain(&Diagnostic::warning(message).with_help(help)));
             };
             if let Err(missing) = chart.check_dependencies() {
                 warn(missing.message(), "add --recursive to fetch them too");
             }
-            if name != need.declared.name {
+            if name != requirement.declared.name {
                 let message = format!("the chart in {} is named `{name}`", path.display());
                 warn(&message, "use that as the dependency's `name`, and add an `alias`");
             }
             let bytes = chart.to_archive(source_date_epoch()?)?;
-            self.packaged.insert(path, Packed { name, version, bytes });
+            self.packaged.insert(path, PackedChart { name, version, bytes });
         }
         Ok(&self.packaged[path])
     }
 
     /// The other archives of current or formerly locked dependencies. Helm would delete every other archive.
     fn outdated(&self, plan: &Plan, charts: &Path, saved: &[String]) -> Result<Vec<String>> {
-        let declared = || plan.needs.iter().map(|need| &need.declared);
+        let declared = || plan.requirements.iter().map(|requirement| &requirement.declared);
         let mut outdated = Vec::new();
         for path in archives_in(charts)? {
             let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -149,20 +155,20 @@ fn write(files: &[OutputFile]) -> Result<()> {
     staging.commit()
 }
 
-fn check_vendored(plan: &Plan, need: &Need) -> Result<()> {
-    let (name, charts) = (&need.declared.name, plan.folder.path.join("charts"));
+fn check_vendored(plan: &Plan, requirement: &Requirement) -> Result<()> {
+    let (name, charts) = (&requirement.declared.name, plan.folder.path.join("charts"));
     let found = match charts.join(name) {
         folder if folder.is_dir() => vec![chart::load(&NativeHost, &folder)?],
         _ => chart::load(&NativeHost, &plan.folder.path)?.subcharts().to_vec(),
     };
     let found: Vec<_> = found.iter().map(Chart::metadata).filter(|it| it.name == *name).collect();
     match found.first() {
-        _ if found.iter().any(|chart| need.accepts(chart)) => Ok(()),
+        _ if found.iter().any(|chart| requirement.accepts(chart)) => Ok(()),
         Some(other) => Err(Diagnostic::error(format!(
             "{} has version {} of it, which does not match `{}`",
             charts.display(),
             other.version,
-            need.version
+            requirement.version
         ))
         .with_help("change the dependency's `version`")),
         None => Err(Diagnostic::error(format!(

@@ -24,11 +24,11 @@ pub(super) struct Plan {
     pub(super) lock_bytes: Option<Vec<u8>>,
     /// Whether the versions come from `lock`.
     pub(super) is_locked: bool,
-    pub(super) needs: Vec<Need>,
+    pub(super) requirements: Vec<Requirement>,
 }
 
 /// One dependency of a chart.
-pub(super) struct Need {
+pub(super) struct Requirement {
     /// As it is declared, but with a repository's name replaced by its URL.
     pub(super) declared: Dependency,
     /// The declared range, or the locked version.
@@ -75,10 +75,11 @@ impl Walk<'_> {
         }
         self.chain.push((real, folder.metadata.name.clone()));
         let plan = Plan::new(self.request, folder)?;
-        for need in &plan.needs {
-            if let Origin::Folder(path) = &need.origin {
-                let inner =
-                    self.local(need, path, plan.is_locked).map_err(|it| need.explain(&it))?;
+        for requirement in &plan.requirements {
+            if let Origin::Folder(path) = &requirement.origin {
+                let inner = self
+                    .local(requirement, path, plan.is_locked)
+                    .map_err(|it| requirement.explain(&it))?;
                 if self.request.recursive || self.requested.contains(&real_path(path)?) {
                     self.visit(inner)?;
                 }
@@ -90,7 +91,12 @@ impl Walk<'_> {
     }
 
     /// Reads and checks a `file://` dependency.
-    fn local(&self, need: &Need, path: &Path, is_locked: bool) -> Result<ChartFolder> {
+    fn local(
+        &self,
+        requirement: &Requirement,
+        path: &Path,
+        is_locked: bool,
+    ) -> Result<ChartFolder> {
         let real = real_path(path)?;
         if let Some(start) = self.chain.iter().position(|(ancestor, _)| *ancestor == real) {
             let cycle = self.chain[start..].iter().chain([&self.chain[start]]);
@@ -103,10 +109,12 @@ impl Walk<'_> {
             return Err(Diagnostic::error(message));
         }
         let folder = ChartFolder::read(path)?;
-        if !need.accepts(&folder.metadata) {
+        if !requirement.accepts(&folder.metadata) {
             let (path, found) = (path.display(), &folder.metadata.version);
-            let message =
-                format!("{path} has version {found}, which does not match `{}`", need.version);
+            let message = format!(
+                "{path} has version {found}, which does not match `{}`",
+                requirement.version
+            );
             return Err(Diagnostic::error(message).with_help(match is_locked {
                 true => "the lock file has the old version; run `towline dependency update`",
                 false => "change the dependency's `version`",
@@ -119,8 +127,9 @@ impl Walk<'_> {
 impl Plan {
     fn new(request: &DependencyRequest, folder: ChartFolder) -> Result<Self> {
         let declared = folder.metadata.dependencies.iter().flatten().zip(&folder.places);
-        let needs = declared.map(|(it, place)| Need::new(&request.client, &folder.path, it, place));
-        let needs = needs.collect::<Result<_>>()?;
+        let requirements =
+            declared.map(|(it, place)| Requirement::new(&request.client, &folder.path, it, place));
+        let requirements = requirements.collect::<Result<_>>()?;
         let lock_bytes = folder.read_lock()?;
         let lock = match Lock::of(&folder, lock_bytes.clone()) {
             // An update is how users repair a lock file, for example after a merge conflict.
@@ -130,12 +139,12 @@ impl Plan {
             }
         };
         let is_locked = request.mode == Mode::Build && lock.is_some();
-        let mut plan = Self { folder, lock, lock_bytes, is_locked, needs };
+        let mut plan = Self { folder, lock, lock_bytes, is_locked, requirements };
         plan.use_locked_versions().map(|()| plan)
     }
 
     pub(super) fn declared(&self) -> Vec<Dependency> {
-        self.needs.iter().map(|need| need.declared.clone()).collect()
+        self.requirements.iter().map(|requirement| requirement.declared.clone()).collect()
     }
 
     fn use_locked_versions(&mut self) -> Result<()> {
@@ -148,21 +157,23 @@ impl Plan {
         let as_written = self.folder.metadata.dependencies.as_deref().unwrap_or_default();
         let is_current = lock.digest == lock::digest(&self.declared(), &lock.dependencies)
             || self.folder.is_v1() && lock.digest == lock::legacy_digest(as_written);
-        for (position, need) in self.needs.iter_mut().enumerate() {
-            let version = lock.version_of(position, &need.declared.name).filter(|_| is_current);
-            need.version = version.ok_or_else(out_of_sync)?.to_owned();
+        for (position, requirement) in self.requirements.iter_mut().enumerate() {
+            let version =
+                lock.version_of(position, &requirement.declared.name).filter(|_| is_current);
+            requirement.version = version.ok_or_else(out_of_sync)?.to_owned();
         }
         Ok(())
     }
 }
 
-impl Need {
+impl Requirement {
     fn new(client: &Client, folder: &Path, declared: &Dependency, place: &Place) -> Result<Self> {
         let (declared, version) = (declared.clone(), declared.version.clone());
-        let mut need = Self { declared, version, origin: Origin::Vendored, place: place.clone() };
-        match need.check().and_then(|()| need.locate(client, folder)) {
-            Ok(origin) => Ok(Self { origin, ..need }),
-            Err(error) => Err(need.explain(&error)),
+        let mut requirement =
+            Self { declared, version, origin: Origin::Vendored, place: place.clone() };
+        match requirement.check().and_then(|()| requirement.locate(client, folder)) {
+            Ok(origin) => Ok(Self { origin, ..requirement }),
+            Err(error) => Err(requirement.explain(&error)),
         }
     }
 

@@ -11,7 +11,7 @@ use towline_manifest::{Manifests, Object};
 use towline_native::NativeHost;
 use towline_tunnel_check::status::{Agents, Component, Components, Reference};
 
-use super::Survey;
+use super::Collector;
 use super::pods::{self, Pod};
 use super::reader::Reader;
 use crate::client::{GetError, PODS};
@@ -75,7 +75,7 @@ fn wanted_pods(workload: &Object) -> usize {
     count.and_then(|it| usize::try_from(it.as_i64()?).ok()).unwrap_or_default()
 }
 
-impl Survey<'_> {
+impl Collector<'_> {
     pub(super) fn read_agents(&mut self, reader: &Reader) -> End {
         let namespace = &*self.tunnel.agent().namespace;
         let workloads = list_all(reader, &[DAEMON_SETS, DEPLOYMENTS], Some(namespace));

@@ -9,7 +9,7 @@ use towline_diagnostic::Source;
 use super::ends::End;
 use super::pods::{Pod, RECENT, is_recent};
 use super::reader::{Reader, SHORT_TIMEOUT};
-use super::{NEEDS_TUNNEL, Survey};
+use super::{Collector, NEEDS_TUNNEL};
 use crate::bootstrap::tail;
 use crate::client::EVENTS;
 
@@ -18,7 +18,7 @@ const MAX_PODS: usize = 5;
 const MAX_LINES: &str = "2000";
 const MAX_BYTES: u64 = 1 << 20;
 
-impl Survey<'_> {
+impl Collector<'_> {
     /// `reader` is the end's cluster, and `log_reader` an API server of it that reaches kubelets.
     pub(super) fn read_logs(
         &mut self,
@@ -29,9 +29,9 @@ impl Survey<'_> {
     ) {
         let Some(reader) = reader else { return };
         let mut pods: Vec<&Pod> = end.pods.iter().flatten().collect();
-        pods.sort_by_key(|pod| (pod.trouble.is_none(), !pod.has_started));
+        pods.sort_by_key(|pod| (pod.unhealthy_status.is_none(), !pod.has_started));
         pods.truncate(MAX_PODS);
-        let statuses = pods.iter().filter_map(|pod| pod.trouble.clone());
+        let statuses = pods.iter().filter_map(|pod| pod.unhealthy_status.clone());
         self.seen.statuses.extend(statuses.map(|pod| reader.manifests(pod)));
         self.read_events(whose, end, reader);
 

@@ -56,7 +56,7 @@ pub struct StatusRequest {
 }
 
 /// The state of one run.
-struct Survey<'a> {
+struct Collector<'a> {
     tunnel: &'a Tunnel,
     seen: Observations,
     /// What has been reported as not tested.
@@ -76,56 +76,60 @@ impl StatusRequest {
             .as_ref()
             .map(|it| Reader::new(it, "--server-context", deadline))
             .transpose()?;
-        let mut survey = Survey::new(&tunnel, &namespace);
+        let mut collector = Collector::new(&tunnel, &namespace);
 
-        let own = survey
+        let own = collector
             .reach(&own, "the agents' cluster")
-            .map_err(|it| survey.seen.cluster_error = Some(it))
+            .map_err(|it| collector.seen.cluster_error = Some(it))
             .ok();
         let hosting =
-            other.as_ref().map_or(own, |it| survey.reach(it, "the server's cluster").ok());
-        let agents = own.map(|reader| survey.read_agents(reader)).unwrap_or_default();
-        let mut servers = survey.read_servers(hosting, &namespace, root.as_ref());
+            other.as_ref().map_or(own, |it| collector.reach(it, "the server's cluster").ok());
+        let agents = own.map(|reader| collector.read_agents(reader)).unwrap_or_default();
+        let mut servers = collector.read_servers(hosting, &namespace, root.as_ref());
         if servers.components.is_empty()
             && servers.pods.is_some()
             && other.is_none()
             && root.is_none()
         {
             servers.pods = None;
-            let help =
-                if survey.is_static() { "run this on its host" } else { "pass --server-context" };
-            survey.skip("the server", format!("it is not in the namespace {namespace}; {help}"));
+            let help = if collector.is_static() {
+                "run this on its host"
+            } else {
+                "pass --server-context"
+            };
+            collector.skip("the server", format!("it is not in the namespace {namespace}; {help}"));
         }
-        survey.shake_hands(&agents, &servers, deadline);
+        collector.read_served_certificates(&agents, &servers, deadline);
 
         let agent_pods = agents.pods.as_deref().unwrap_or_default();
-        let (mut targets, mut entrances) = (Vec::new(), Vec::new());
+        let (mut targets, mut api_servers) = (Vec::new(), Vec::new());
         if let Some(reader) = own {
-            targets = survey.targets(reader, agent_pods, self.nodes);
+            targets = collector.targets(reader, agent_pods, self.nodes);
             if !targets.is_empty() {
-                entrances = survey.entrances(reader, &servers.api_servers, &self.api_servers);
+                api_servers =
+                    collector.api_servers(reader, &servers.api_servers, &self.api_servers);
             }
         }
-        let working = survey.probe(&entrances, &targets);
+        let working = collector.probe(&api_servers, &targets);
 
         // An API server reaches the pods of its own cluster only through the tunnel.
         let is_hosted = hosting.zip(own).is_none_or(|(hosting, own)| hosting.url() != own.url());
         let to_servers = if is_hosted { hosting } else { working };
-        survey.seen.servers =
-            servers.pods.as_deref().map(|pods| survey.ask_servers(to_servers, pods));
+        collector.seen.servers =
+            servers.pods.as_deref().map(|pods| collector.ask_servers(to_servers, pods));
         if let Some(reader) = working {
             let mut running: Vec<_> = agent_pods.iter().filter(|pod| pod.is_running).collect();
             running.sort_by_key(|pod| !targets.iter().any(|target| target.node == pod.node));
             running.truncate(self.nodes);
-            let sampled = survey.ask_agents(reader, &running);
-            survey.seen.agents.iter_mut().for_each(|agents| agents.sampled.clone_from(&sampled));
+            let sampled = collector.ask_agents(reader, &running);
+            collector.seen.agents.iter_mut().for_each(|agents| agents.sampled.clone_from(&sampled));
         }
-        if !survey.seen.looks_healthy() {
-            survey.read_logs("the agents'", &agents, own, working);
-            survey.read_logs("the servers'", &servers, hosting, to_servers);
-            root.iter().for_each(|root| survey.read_host_logs(root, [&agents, &servers]));
+        if !collector.seen.looks_healthy() {
+            collector.read_logs("the agents'", &agents, own, working);
+            collector.read_logs("the servers'", &servers, hosting, to_servers);
+            root.iter().for_each(|root| collector.read_host_logs(root, [&agents, &servers]));
         }
-        Ok(survey.seen.judge(&self.allow))
+        Ok(collector.seen.judge(&self.allow))
     }
 
     /// The file system of the control plane host, if this is one and the tunnel has files there.
@@ -162,7 +166,7 @@ impl StatusRequest {
     }
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Collector<'a> {
     fn new(tunnel: &'a Tunnel, namespace: &str) -> Self {
         let server = tunnel.server();
         let now = i64::try_from(NativeHost.now().as_secs()).ok();
@@ -211,7 +215,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Connects to where the agents do.
-    fn shake_hands(&mut self, agents: &End, servers: &End, deadline: Instant) {
+    fn read_served_certificates(&mut self, agents: &End, servers: &End, deadline: Instant) {
         let endpoint = self.tunnel.endpoint();
         let dialled = agents.components.iter().find_map(|agent| agent.endpoint.clone());
         let (host, port) = dialled.unwrap_or_else(|| (endpoint.host.to_string(), endpoint.port));

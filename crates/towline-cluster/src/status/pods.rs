@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use towline_core::bootstrap::{name_of, namespace_of};
 use towline_tunnel_check::status::{AgentPod, Component, ServerPod};
 
-use super::Survey;
+use super::Collector;
 use super::reader::{Reader, SHORT_TIMEOUT, collection, escape, query};
 use crate::client::{GetError, PODS};
 
@@ -26,7 +26,7 @@ pub(super) struct Pod {
     pub(super) is_ready: bool,
     pub(super) has_crashed: bool,
     /// The pod's name and status, unless it is healthy.
-    pub(super) trouble: Option<Value>,
+    pub(super) unhealthy_status: Option<Value>,
 }
 
 impl Pod {
@@ -51,7 +51,7 @@ impl Pod {
             own["lastState"] = Value::Null;
         }
         let is_ready = own["ready"] == true;
-        let trouble = (has_crashed || !is_ready).then(|| {
+        let unhealthy_status = (has_crashed || !is_ready).then(|| {
             let metadata = json!({"name": name_of(pod), "namespace": namespace_of(pod)});
             let status = json!({"conditions": status["conditions"], "containerStatuses": [own]});
             json!({"kind": "Pod", "metadata": metadata, "status": status})
@@ -67,7 +67,7 @@ impl Pod {
             is_running,
             is_ready,
             has_crashed,
-            trouble,
+            unhealthy_status,
         })
     }
 
@@ -108,7 +108,7 @@ fn gauge(metrics: &str, prefix: &str) -> Option<usize> {
     samples.filter_map(|line| line.rsplit(' ').next()?.parse().ok()).max()
 }
 
-impl Survey<'_> {
+impl Collector<'_> {
     /// Asks each server how many agents it has. `reader` is `None` if there is no way to the pods.
     pub(super) fn ask_servers(&mut self, reader: Option<&Reader>, pods: &[Pod]) -> Vec<ServerPod> {
         let started = || pods.iter().filter(|pod| pod.has_started);

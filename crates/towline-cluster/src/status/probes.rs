@@ -11,7 +11,7 @@ use towline_diagnostic::counted;
 use towline_native::Workers;
 use towline_tunnel_check::status::{Probe, Request};
 
-use super::Survey;
+use super::Collector;
 use super::pods::Pod;
 use super::reader::{Reader, SHORT_TIMEOUT, escape};
 use crate::client::{CALL_TIMEOUT, GetError, PODS};
@@ -36,13 +36,13 @@ pub(super) struct Target {
     path: String,
 }
 
-/// A way to an API server.
-pub(super) struct Entrance {
+/// An API server, at its own address or at that of the kubeconfig.
+pub(super) struct ApiServer {
     reader: Reader,
     is_direct: bool,
 }
 
-impl Survey<'_> {
+impl Collector<'_> {
     /// Chooses at most `count` nodes.
     pub(super) fn targets(&mut self, reader: &Reader, agents: &[Pod], count: usize) -> Vec<Target> {
         let agents: HashMap<_, _> = agents.iter().map(|pod| (&*pod.node, pod)).collect();
@@ -89,12 +89,12 @@ impl Survey<'_> {
     }
 
     /// Connects to each API server's own address, and falls back to the kubeconfig's.
-    pub(super) fn entrances(
+    pub(super) fn api_servers(
         &mut self,
         reader: &Reader,
         pods: &[Pod],
         given: &[Uri],
-    ) -> Vec<Entrance> {
+    ) -> Vec<ApiServer> {
         let mut urls = given.to_vec();
         if given.is_empty() {
             let addresses = self.addresses(reader, pods);
@@ -106,10 +106,10 @@ impl Survey<'_> {
             let rest = urls.split_off(MAX_API_SERVERS).len();
             self.skip(&counted(rest, "API server"), format!("the limit is {MAX_API_SERVERS}"));
         }
-        let (mut entrances, mut errors) = (Vec::new(), Vec::new());
+        let (mut api_servers, mut errors) = (Vec::new(), Vec::new());
         for (url, result) in urls.iter().zip(WORKERS.map(&urls, |url| connect(reader, url))) {
             match result {
-                Ok(reader) => entrances.push(Entrance { reader, is_direct: true }),
+                Ok(reader) => api_servers.push(ApiServer { reader, is_direct: true }),
                 Err(error) => errors.push((url.authority().map_or("", |it| it.as_str()), error)),
             }
         }
@@ -118,19 +118,19 @@ impl Survey<'_> {
             let addresses: Vec<_> = errors.iter().map(|(address, _)| *address).collect();
             self.skip(&format!("API servers at {}", addresses.join(", ")), error);
         } else if self.seen.has_server_per_api_server
-            && self.seen.server_count > Some(entrances.len().max(1))
+            && self.seen.server_count > Some(api_servers.len().max(1))
         {
             self.skip(
                 "each API server",
                 "their addresses are not known; pass each as --api-server",
             );
         }
-        let is_included = entrances.iter().any(|it| it.reader.url() == reader.url());
-        if entrances.is_empty() || !errors.is_empty() && !is_included {
+        let is_included = api_servers.iter().any(|it| it.reader.url() == reader.url());
+        if api_servers.is_empty() || !errors.is_empty() && !is_included {
             let shared = reader.with(reader.config.clone());
-            entrances.extend(shared.map(|reader| Entrance { reader, is_direct: false }));
+            api_servers.extend(shared.map(|reader| ApiServer { reader, is_direct: false }));
         }
-        entrances
+        api_servers
     }
 
     /// The addresses that API servers advertise, and those of their pods.
@@ -164,11 +164,11 @@ impl Survey<'_> {
     /// Returns the API server that reached the most kubelets, if one reached any.
     pub(super) fn probe<'r>(
         &mut self,
-        entrances: &'r [Entrance],
+        api_servers: &'r [ApiServer],
         targets: &[Target],
     ) -> Option<&'r Reader> {
         let paths: Vec<_> = targets.iter().map(|target| target.path.clone()).collect();
-        let results = WORKERS.map(entrances, |Entrance { reader, .. }| {
+        let results = WORKERS.map(api_servers, |ApiServer { reader, .. }| {
             let responses = reader.get_each(&paths, PROBE_TIMEOUT);
             let outcomes: Vec<_> = responses.into_iter().map(Outcome::of).collect();
             // An old API server counts a dial only when it has ended.
@@ -177,7 +177,7 @@ impl Survey<'_> {
             (outcomes, has_dialled.then(|| reader.text("/metrics", CALL_TIMEOUT)))
         });
         let mut best = (0, None);
-        for (entrance, (outcomes, metrics)) in entrances.iter().zip(results) {
+        for (api_server, (outcomes, metrics)) in api_servers.iter().zip(results) {
             let metrics =
                 metrics.and_then(|it| self.attempt("whether requests use the tunnel", it));
             let mut requests = Vec::new();
@@ -192,13 +192,13 @@ impl Survey<'_> {
                 }
             }
             let probe = Probe {
-                api_server: entrance.reader.url().to_owned(),
-                direct: entrance.is_direct,
+                api_server: api_server.reader.url().to_owned(),
+                direct: api_server.is_direct,
                 uses_tunnel: metrics.map(|text| text.contains("\napiserver_egress_dialer_")),
                 requests,
             };
             if probe.reached() > best.0 {
-                best = (probe.reached(), Some(&entrance.reader));
+                best = (probe.reached(), Some(&api_server.reader));
             }
             self.seen.probes.push(probe);
         }

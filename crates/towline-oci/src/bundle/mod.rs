@@ -31,8 +31,8 @@ use crate::manifest::Manifest;
 use crate::push::Entry;
 use crate::signature::{self, Format, NewSignature, PrivateKey};
 use crate::{
-    Artifact, ChartArtifact, ChartPrefix, Copier, Descriptor, Digest, Item, Layout, Name,
-    Repository, Shipment, attachments, sanitized,
+    Artifact, ArtifactSet, ChartArtifact, ChartPrefix, Copier, Descriptor, Digest, Item, Layout,
+    Name, Repository, attachments, sanitized,
 };
 
 const ROOT_TAG: &str = "bundle";
@@ -227,21 +227,21 @@ impl<'a> Bundle<'a> {
     }
 
     /// Everything to push: the members and their attachments.
-    pub fn shipment(&self) -> Result<Shipment<'_>> {
+    pub fn artifact_set(&self) -> Result<ArtifactSet<'_>> {
         let entry = |(index, member)| {
             let (item, is_chart) = (self.item(member)?, index >= self.contents.images.len());
             Ok(Entry { attachments: attachments::of(&item)?, item, is_chart })
         };
         let entries = self.contents.members().enumerate().map(entry).collect::<Result<_>>()?;
-        Ok(Shipment { entries, left_out: self.left_out()? })
+        Ok(ArtifactSet { entries, left_out: self.left_out()? })
     }
 
     /// The tagged manifests, under the names that a registry serves them by. The root is in the repository `root`.
     pub fn artifacts(&self, chart_prefix: &ChartPrefix, root: &str) -> Result<Vec<Artifact>> {
-        let shipment = self.shipment()?.with_chart_prefix(chart_prefix)?;
+        let artifact_set = self.artifact_set()?.with_chart_prefix(chart_prefix)?;
         let own = self.entries().into_iter().filter(|item| item.repository.is_empty());
         let own = own.map(|item| Item { repository: root.to_owned(), ..item });
-        let items = own.chain(shipment.entries.iter().flat_map(Entry::items).cloned());
+        let items = own.chain(artifact_set.entries.iter().flat_map(Entry::items).cloned());
         Ok(items.filter_map(|it| Some(Artifact { name: it.name()?, manifest: it.root })).collect())
     }
 

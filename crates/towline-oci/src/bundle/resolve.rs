@@ -9,7 +9,7 @@ use super::lock::{Attachment, Pin};
 use super::{BundledChart, Contents, Install, Lock, Member, Platform, platform};
 use crate::plan::Plan;
 use crate::push::Entry;
-use crate::{Descriptor, Digest, Item, Repository, Shipment, Store, attachments, parallel};
+use crate::{ArtifactSet, Descriptor, Digest, Item, Repository, Store, attachments, parallel};
 
 /// The inputs that determine a bundle's bytes.
 pub struct BundleSpec<'a> {
@@ -129,9 +129,9 @@ impl<'a> BundleSpec<'a> {
 
 impl<'a> Resolved<'a> {
     /// Everything to push, straight from where it is now.
-    pub fn shipment(&self) -> Shipment<'a> {
+    pub fn artifact_set(&self) -> ArtifactSet<'a> {
         let entries = self.images.iter().chain(&self.charts).map(|part| part.entry.clone());
-        Shipment { entries: entries.collect(), left_out: None }
+        ArtifactSet { entries: entries.collect(), left_out: None }
     }
 }
 

@@ -46,7 +46,7 @@ impl Base {
         let charts = bundle.contents.charts.iter().map(|chart| &chart.member.reference);
         let mut base = Self::new(file, bundle.contents.id(), charts);
         base.digest = Some(bundle.root.digest);
-        bundle.shipment()?.entries.iter().try_for_each(|entry| base.add(entry))?;
+        bundle.artifact_set()?.entries.iter().try_for_each(|entry| base.add(entry))?;
         Ok(base)
     }
 

@@ -115,7 +115,7 @@ fn describe(field: &Field, values: &[&ValueUse], lines: &mut Vec<String>) {
     }
     for value in values {
         let label = if value.role == Role::Condition { "condition" } else { "value" };
-        row(label, format!("{}  {}", value.path, whence(&value.setting)));
+        row(label, format!("{}  {}", value.path, where_set(&value.setting)));
     }
 }
 
@@ -131,7 +131,7 @@ impl ComputedValues {
     /// One line for each value.
     pub fn to_text(&self) -> String {
         self.0.iter().fold(String::new(), |mut text, ComputedValue { path, value, setting }| {
-            let line = format!("{path}: {value}  # {}", whence(setting));
+            let line = format!("{path}: {value}  # {}", where_set(setting));
             // Writing to a `String` cannot fail.
             let _ = writeln!(text, "{}", printable(&line));
             text
@@ -159,7 +159,7 @@ fn place(setting: &Option<Setting>) -> Option<&Place> {
 }
 
 /// A file and line, or the name of a flag.
-fn whence(setting: &Option<Setting>) -> String {
+fn where_set(setting: &Option<Setting>) -> String {
     match place(setting) {
         Some(flag) if flag.source().name().starts_with("--set") => flag.source().name().to_owned(),
         Some(place) => place.to_string(),
