@@ -114,8 +114,9 @@ pub(crate) fn load_chart(ui: &dyn Ui, path: &Path) -> Result<(Chart, ChartArtifa
         chart::packaging_warnings(&chart)?.iter().for_each(|warning| ui.report(warning));
         return package_chart(chart, source_date_epoch()?);
     }
-    let archive = NativeHost.read(path, MAX_CHART_BYTES)?;
-    let chart = Chart::from_archive(&path.display().to_string(), &archive)?;
+    let explain = |error| chart::explain_not_an_archive(&NativeHost, path, error);
+    let archive = NativeHost.read(path, MAX_CHART_BYTES).map_err(explain)?;
+    let chart = Chart::from_archive(&path.display().to_string(), &archive).map_err(explain)?;
     let mut artifact = ChartArtifact::new(chart.metadata().to_json(), archive)?;
     let provenance = path.with_added_extension("prov");
     if provenance.exists() {

@@ -21,7 +21,8 @@ pub fn summary(paths: &[PathBuf]) -> Result<Summary> {
         },
         _ => "`show` takes one bundle".to_owned(),
     };
-    let help = "for a chart, name a section: `towline show all|chart|values|readme|crds CHART`";
+    let help = "for a chart, name a section: `towline show all|chart|values|readme|crds CHART`; \
+                if you compressed a bundle, decompress it first";
     Err(Diagnostic::error(message).with_help(help))
 }
 

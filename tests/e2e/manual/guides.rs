@@ -112,10 +112,15 @@ fn hosted_guide_installs_and_removes_a_tunnel() {
         let mut page = Page::open("docs/hosted.md", &shell);
         shell.workspace.write("tunnel.yaml", page.sample("yaml"));
         assert_contains(&page.run("get service"), "8132:");
+        let too_early =
+            shell.run("towline status tunnel.yaml --context roma --server-context management");
+        assert_contains(&too_early.exits(1).stdout, "is down: the server was not found");
         page.run("towline inject");
         hosted.assert_installed(&shell);
         // The path itself needs the proxy and a kubelet, which the lab has.
-        assert_contains(&page.attempt("towline status").exits(1).stdout, NO_FINDINGS);
+        let report = page.attempt("towline status").exits(1).stdout;
+        assert_contains(&report, NO_FINDINGS);
+        assert_contains(&report, "no pod of the server has started");
 
         let with_leases = "sed -i 's/^  server:/  agent: {kind: Deployment}\\n&\\n    count: Leases/' tunnel.yaml
             towline build tunnel.yaml

@@ -9,6 +9,7 @@ mod help;
 mod index;
 mod kamaji;
 mod library;
+mod mistakes;
 mod openshift;
 mod page;
 mod plugin;

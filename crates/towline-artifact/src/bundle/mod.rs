@@ -169,14 +169,20 @@ fn existing_update(
     }
 }
 
-/// Fails if the output would overwrite one of the inputs.
+/// Fails, before anything is downloaded, if the output cannot be a new file.
 fn check_output<'a>(output: &Path, mut inputs: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
     let resolved = |path: &Path| Layout::index_file(path).canonicalize().ok();
     let existing = resolved(output);
     let is_output =
         |path: &PathBuf| path == output || existing.is_some() && resolved(path) == existing;
-    if input::is_stdin(output) || inputs.any(is_output) {
-        let message = format!("the bundle cannot be written to {}", output.display());
+    let is_folder = output.is_dir() || output.to_string_lossy().ends_with('/');
+    let obstacles = [
+        (input::is_stdin(output), "standard output"),
+        (is_folder, "a folder"),
+        (inputs.any(is_output), "also an input or the lock file"),
+    ];
+    if let Some((_, what)) = obstacles.iter().find(|(applies, _)| *applies) {
+        let message = format!("the bundle cannot be written to {}: it is {what}", output.display());
         return Err(
             Diagnostic::error(message).with_help("pass another file to -o, such as app.tar")
         );

@@ -13,7 +13,7 @@ const MAX_FOLDER_DEPTH: usize = 128;
 /// Loads a .tgz, or a chart folder without the files that its .helmignore excludes.
 pub fn load(host: &dyn Host, path: &Path) -> Result<Chart> {
     if is_archive(host, path) {
-        return Chart::from_archive(&input::name(path), &host.read(path, MAX_CHART_BYTES)?);
+        return read_archive(host, path, Chart::from_archive);
     }
     let (origin, files) = read_files(host, path)?;
     Chart::from_files(&origin, files)
@@ -23,8 +23,7 @@ pub fn load(host: &dyn Host, path: &Path) -> Result<Chart> {
 pub fn read_files(host: &dyn Host, path: &Path) -> Result<(String, Vec<File>)> {
     let name = input::name(path);
     if is_archive(host, path) {
-        let files = File::unpack(&name, &host.read(path, MAX_CHART_BYTES)?)?;
-        return Ok((name, files));
+        return Ok((name, read_archive(host, path, File::unpack)?));
     }
     let origin = name.trim_end_matches('/');
     let rules = ignore_rules(host, path)?;
@@ -39,6 +38,30 @@ pub fn read_files(host: &dyn Host, path: &Path) -> Result<(String, Vec<File>)> {
 
 fn is_archive(host: &dyn Host, path: &Path) -> bool {
     input::is_stdin(path) || host.kind(path) != Some(EntryKind::Folder)
+}
+
+fn read_archive<T>(host: &dyn Host, path: &Path, open: fn(&str, &[u8]) -> Result<T>) -> Result<T> {
+    let opened = host.read(path, MAX_CHART_BYTES).and_then(|it| open(&input::name(path), &it));
+    opened.map_err(|error| explain_not_an_archive(host, path, error))
+}
+
+/// Says what to pass instead, if `path` is one of the things that are often mistaken for a chart's archive.
+pub fn explain_not_an_archive(host: &dyn Host, path: &Path, error: Diagnostic) -> Diagnostic {
+    let (text, exists) = (path.to_string_lossy(), |path: &Path| host.kind(path).is_some());
+    let is_host =
+        |it: &str| !it.starts_with('.') && it.contains(['.', ':']) && !exists(it.as_ref());
+    let is_yaml = exists(path) && input::has_extension(path, &["yaml", "yml", "json"]);
+    if text.contains("://") {
+        error.with_help("this command takes a local chart; download it with `towline pull`")
+    } else if text.split_once('/').is_some_and(|(first, _)| is_host(first)) {
+        error.with_help(format!("for a chart in a registry, write oci://{text}"))
+    } else if is_yaml && exists(&path.with_file_name("Chart.yaml")) {
+        error.with_help("pass the folder that contains Chart.yaml, and a values file with -f")
+    } else if is_yaml {
+        error.with_help("pass a chart folder or a .tgz; for a Tunnel, use `towline build`")
+    } else {
+        error
+    }
 }
 
 fn ignore_rules(host: &dyn Host, folder: &Path) -> Result<IgnoreRules> {

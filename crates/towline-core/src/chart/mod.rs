@@ -15,7 +15,7 @@ mod warnings;
 
 pub use diff::{Diff, DiffRequest};
 pub use explain::{ComputedValues, ExplainRequest, Explanation};
-pub use load::{load, read_files};
+pub use load::{explain_not_an_archive, load, read_files};
 pub use online::Online;
 pub use package::{Package, PackageOptions};
 pub use show::{Section, select_values, show};

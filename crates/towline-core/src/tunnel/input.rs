@@ -82,6 +82,14 @@ impl TunnelInput {
             if (documents.len(), errors.len()) == (documents_before, errors_before) {
                 errors.push(TunnelDocument::not_found(&input::name(path)));
             }
+            // Otherwise each template of a chart would be reported as invalid YAML.
+            if documents.len() == documents_before && host.kind(&path.join("Chart.yaml")).is_some()
+            {
+                let message = format!("{} is a chart, not a Tunnel", input::name(path));
+                let help = "use `towline template` to render a chart, and `towline package` to build its archive";
+                errors.truncate(errors_before);
+                errors.push(Diagnostic::error(message).with_help(help));
+            }
         }
         if !errors.is_empty() {
             return Err(errors.into_iter().collect());

@@ -160,7 +160,10 @@ impl BuildSummary<'_> {
         let file = |name: &str| self.server_file(chart, name);
         let Some(egress) = &steps.egress_on_host else {
             return format!(
-                "in the cluster that runs it:\n  towline inject {tunnel} kube-apiserver.yaml | kubectl apply -f -\n"
+                "in the cluster that runs it:\n  \
+                 towline inject {tunnel} kube-apiserver.yaml | kubectl apply -f -   # your API server's manifest\n\
+                 The nodes must be able to reach the server at {}. Then test the tunnel with `towline status`.\n",
+                steps.endpoint,
             );
         };
         let start = if steps.is_static {
@@ -193,7 +196,7 @@ impl BuildSummary<'_> {
             return install(&format!("{url} --version {version}{}", self.registry_flags));
         }
         format!(
-            "{}or, from a registry:\n  towline serve {}\n{}",
+            "{}or, from a registry:\n  towline serve {}   # in another terminal\n{}",
             install(&shell_path(&self.folder.join(&chart.archive_name))),
             shell_path(self.folder),
             install(&format!("oci://localhost:5000/{name} --version {version} --plain-http")),

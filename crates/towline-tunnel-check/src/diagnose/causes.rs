@@ -61,6 +61,11 @@ pub(super) static SERVER_DOWN: Cause = cause(
      token-flags-incomplete two-agent-auth-methods socket-with-tcp-flags socket-folder socket-path-too-long \
      port-clash leases-need-tokens unpublished-image contention-without-profiling secret-missing",
 );
+pub(super) static SERVER_ABSENT: Cause = cause(
+    "the server is not installed, or is in another cluster or namespace",
+    "run `towline inject`, or copy the static pod to its host; check --server-context and server.namespace",
+    "",
+);
 pub(super) static SOCKET_PERMISSION: Cause = cause(
     "the API server is not the socket's owner, is not in its group, and is not root with DAC_OVERRIDE",
     "compare runAsUser, runAsGroup and the capabilities of the two containers; the socket has mode 0770",

@@ -232,6 +232,7 @@ pub(super) static SIGNATURES: &[Signature] = &[
         .leading_to(&[&DEAD_AGENT, &AGENTS_ABSENT]),
     observed("out-of-memory", "a container was OOM-killed", &[&SERVER_MEMORY, &AGENT_MEMORY])
         .implying(&SERVER_MEMORY).leading_to(&[&SERVER_DOWN, &SERVER_RESTART, &DEAD_AGENT]),
+    observed("server-missing", "the server was not found", &[&SERVER_ABSENT]).leading_to(&[&SERVER_DOWN]),
     observed("server-stopped", "a server is not running", &[&SERVER_DOWN]),
     generic("grpc-to-http-server", "the API server sends gRPC but receives HTTP",
         &["frame header looked like an HTTP", "error reading server preface", "!cannot connect once|cannot sync once"],

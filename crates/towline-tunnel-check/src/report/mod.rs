@@ -53,9 +53,13 @@ impl Report {
             add(&INVALID_DOCUMENT, Scope::INPUT, error);
         }
         if tunnels.is_empty() {
+            let help = match input.items.iter().any(|item| item.object.kind() == "Tunnel") {
+                true => "a Tunnel file is not a manifest: `towline build` checks it",
+                false => "pass the manifests of a tunnel's components",
+            };
             let note =
                 Diagnostic::note("not checked: the input contains no server, agent or egress file")
-                    .with_help("pass the manifests of a tunnel's components");
+                    .with_help(help);
             add(&NOT_CHECKED, Scope::INPUT, note);
         }
         for (index, tunnel) in tunnels.iter().enumerate() {

@@ -101,7 +101,9 @@ fn absent_parts(tunnel: &Tunnel<'_>) -> Option<Diagnostic> {
     ];
     let absent: Vec<_> = parts.iter().filter(|it| it.0).map(|it| it.1).collect();
     let object = &tunnel.first_item().filter(|_| !absent.is_empty())?.object;
-    let message = format!("not checked: {}, missing from the input for {object}", listed(&absent));
+    // A patch has neither a kind nor a name.
+    let subject = if object.kind().is_empty() { String::new() } else { format!(" for {object}") };
+    let message = format!("not checked: {}, missing from the input{subject}", listed(&absent));
     let note = Diagnostic::note(message);
     Some(note.at(object.place(), "").with_help(if tunnel.parts.has_several_servers() {
         "add the missing manifests, and keep the components of each tunnel in one file or folder"

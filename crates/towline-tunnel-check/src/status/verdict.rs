@@ -3,7 +3,7 @@
 use towline_diagnostic::counted;
 
 use super::certificates::Certificates;
-use super::{Observations, Probe, ServerPod, Servers, State, Status};
+use super::{Components, Observations, Probe, ServerPod, Servers, State, Status};
 use crate::{Diagnosis, LogReader, Report, check_in};
 
 /// The signatures of a server's answer that it has no agent.
@@ -153,7 +153,10 @@ impl Observations {
         }
         let has_answered = without_agent.is_some() || self.working().next().is_some();
         if self.servers.as_ref().is_some_and(Vec::is_empty) && !has_answered {
-            observe("server-stopped", CLUSTER, "no pod of the server has started");
+            match Components::find(&self.manifests, &self.tunnel).servers.is_empty() {
+                true => observe("server-missing", CLUSTER, "no workload or static pod runs it"),
+                false => observe("server-stopped", CLUSTER, "no pod of the server has started"),
+            }
         }
         if let Some(agents) = self.agents.as_ref().filter(|_| self.has_no_running_agent()) {
             let text = format!("0 of {} running", counted(agents.wanted, "agent"));

@@ -125,9 +125,16 @@ impl Args {
         let new_chart = (!is_same).then(|| load(new, new_version.as_ref())).transpose()?;
 
         let host = Online(&NativeHost, &fetcher);
-        let values = ValueSources::from(self.values).read(&host, helm)?;
-        let new_values =
-            ValueSources::from(self.new_side).read_over(values.clone(), &host, helm)?;
+        let (shared, new_only) =
+            (ValueSources::from(self.values), ValueSources::from(self.new_side));
+        let none = ValueSources::default();
+        let same_sides = (is_same && shared != none && new_only == none).then(|| {
+            Diagnostic::warning("both sides have the same chart and the same values").with_help(
+                "-f and --set apply to both sides; use --new-values or --new-set for the change",
+            )
+        });
+        let values = shared.read(&host, helm)?;
+        let new_values = new_only.read_over(values.clone(), &host, helm)?;
         let template = TemplateRequest {
             release,
             values,
@@ -148,7 +155,9 @@ impl Args {
             }
         };
         let reports_failure = self.exit_code && !diff.is_empty();
-        Ok(Response { reports_failure, ..response }.with_diagnostics(diff.warnings))
+        Ok(Response { reports_failure, ..response }
+            .with_diagnostics(diff.warnings)
+            .with_diagnostics(same_sides))
     }
 }
 

@@ -16,9 +16,12 @@ use super::flags::{RegistryArgs, ReportArgs, VersionArgs};
 use crate::commands::chart::flags::{ReleaseArgs, ValueArgs};
 use crate::terminal::Terminal;
 
+const SOURCE_HELP: &str = "A chart (folder, .tgz, REPO/NAME or URL), a Tunnel file, a Bundle file, a bundle, \
+    or manifests: a file, a folder, or - for standard input";
+
 /// List the images of a chart, a Tunnel, a bundle or manifests, and where each was found
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(mut_arg("source", |arg| arg.help(SOURCE_HELP)), after_help = "\
 Examples:
   towline images ./my-chart -f production.yaml
   towline images tunnel.yaml --quiet
