@@ -4,28 +4,45 @@ use towline_testkit::{Authority, ChartRepository, Cluster, Registry, Usage, in_s
 
 use super::page::Page;
 use super::shell::Shell;
-use super::{AGENTS, assert_contains, fixtures, pod_spec, shell_with_cluster};
+use super::{AGENTS, assert_contains, fixtures, pod_spec};
 
 #[test]
 #[ignore = "needs sandbox, cluster, helm, registry, crane, cosign"]
 fn air_gap_guide_installs_from_the_mirror() {
     in_sandbox(|| {
-        let (shell, outside) = (Shell::new(), Registry::named(&["registry.k8s.io"]));
-        fixtures::publish_images(&shell, &fixtures::PROXY_IMAGES);
-        let digest = |image: &str| shell.ok(&format!("crane digest {image}"));
-        let digests = fixtures::PROXY_IMAGES.map(digest);
+        let shell = Shell::new();
+        let outside = Registry::named(&["registry.example.com", "registry.k8s.io"]);
+        let [agent, server] = fixtures::PROXY_IMAGES;
+        let images = [fixtures::IMAGE, agent, server];
+        fixtures::publish_images(&shell, &images);
+        let digest = |image: &str| shell.ok(&format!("crane digest --insecure {image}"));
+        let [app_digest, digests @ ..] = images.map(digest);
+        fixtures::chart(&shell, "app");
+        shell.workspace.write("values.yaml", "replicas: 2");
         shell.workspace.write("tunnel.yaml", fixtures::tunnel());
 
         let mut page = Page::open("docs/air-gap.md", &shell);
         page.run("towline sign");
-        drop(outside);
-        shell.ok("mkdir inside; cp tunnel.tar tunnel.yaml cosign.pub inside; cd inside");
-
         let (_mirror, cluster) = (Registry::named(&["mirror.example.com"]), Cluster::start());
         shell.add_context("roma", &cluster);
+        shell.ok("rm -r app");
+        for (command, mirror) in
+            [("helm install", "mirror.example.com/apps"), ("helm upgrade", "192.0.2.10:5000")]
+        {
+            page.run(command);
+            let image = format!("{mirror}/team/web:1");
+            assert_eq!(
+                pod_spec(cluster.get("deployment app-web"))["containers"][0]["image"],
+                image
+            );
+            assert_eq!(digest(&image), app_digest);
+        }
+
+        page.run("towline sign");
+        drop(outside);
+        shell.ok("mkdir inside; cp tunnel.tar tunnel.yaml cosign.pub inside; cd inside");
         page.run("helm install");
-        let addition = page.sample("yaml").replace("spec:\n", "");
-        shell.command("cat >> tunnel.yaml").stdin(addition).ok();
+        fixtures::extend_tunnel(&shell, &page.sample("yaml"));
         shell.ok("kubectl create namespace roma");
         let inject = shell.command("towline inject tunnel.yaml | kubectl apply -f -");
         inject.stdin(fixtures::api_server()).ok();
@@ -89,38 +106,23 @@ fn receiving_page_works() {
 }
 
 #[test]
-#[ignore = "needs sandbox, cluster, helm, registry, crane, cosign, oras"]
+#[ignore = "needs sandbox, helm, registry, crane, cosign, oras"]
 fn bundles_page_works() {
     in_sandbox(|| {
-        let (shell, cluster) = shell_with_cluster();
-        let _outside = publish_platform(&shell);
-        let digest = shell.ok(&format!("crane digest {}", fixtures::IMAGE));
-        let assert_runs = |image: &str| {
-            let pod = &cluster.get("deployment app-web")["spec"]["template"]["spec"];
-            assert_eq!(pod["containers"][0]["image"], image);
-            assert_eq!(shell.ok(&format!("crane digest --insecure {image}")), digest);
-        };
+        let shell = Shell::new();
+        let (_outside, _mirror) =
+            (publish_platform(&shell), Registry::named(&["mirror.example.com"]));
+        crate::registry::fixtures::write_keys(&shell.workspace, "cosign");
 
         let mut page = Page::open("docs/bundles.md", &shell);
-        page.run("towline sign");
-        let _mirror = Registry::named(&["mirror.example.com"]);
-        page.run("helm install");
-        assert_runs("mirror.example.com/apps/team/web:1");
-        page.run("helm upgrade");
-        assert_runs("192.0.2.10:5000/team/web:1");
-
         shell.workspace.write("platform.yaml", page.sample("yaml"));
-        page.run("towline sign parts");
+        page.run("--split");
         shell.ok("towline verify platform.tar update-1.tar update-2.tar --integrity-only");
         shell.ok("cat parts/platform.tar.* > parts/platform.tar; oras manifest fetch --oci-layout parts/platform.tar:bundle");
 
-        let hard_coded = shell
-            .workspace
-            .read("app/templates/workload.yaml")
-            .replace("{{ .Values.image }}", fixtures::IMAGE);
-        shell.workspace.write("app/templates/workload.yaml", hard_coded);
-        page.run("towline relocate");
-        assert_runs("mirror.example.com/apps/team/web:1");
+        assert_contains(&page.run("towline relocate"), "mirror.example.com/apps/team/web:1");
+        page.run("towline sign");
+        shell.ok("towline push app.tar oci://mirror.example.com/apps");
         assert_contains(&page.run("cosign verify"), "docker-manifest-digest");
         assert_contains(&page.run("oras manifest"), "application/vnd.towline.bundle");
     });

@@ -2,9 +2,11 @@
 
 use std::fs;
 
+use serde_json::Value;
 use towline_testkit::{ChartRepository, Cluster, repository};
 
 use super::shell::Shell;
+use crate::objects;
 
 pub(super) const IMAGE: &str = "registry.example.com/team/web:1";
 
@@ -40,6 +42,24 @@ pub(super) fn api_server() -> String {
 
 pub(super) fn tunnel() -> String {
     example("kustomize/repository/tunnel/tunnel.yaml")
+}
+
+/// Adds a page's fields to the shell's `tunnel.yaml`.
+pub(super) fn extend_tunnel(shell: &Shell, fields: &str) {
+    fn merge(base: &mut Value, addition: Value) {
+        match addition {
+            Value::Object(map) => map.into_iter().for_each(|(key, it)| merge(&mut base[key], it)),
+            other => *base = other,
+        }
+    }
+    let mut tunnel = objects(&shell.ok("cat tunnel.yaml")).remove(0);
+    merge(&mut tunnel, objects(fields).remove(0));
+    shell.command("cat > tunnel.yaml").stdin(towline_yaml::to_string(&tunnel).unwrap()).ok();
+}
+
+/// Copies the example chart to `web`, as several pages ask their reader to.
+pub(super) fn web_chart(shell: &Shell) {
+    shell.ok("cp -r examples/kustomize/helm-chart/web .");
 }
 
 /// The DaemonSet `retina-agent` in `kube-system`.

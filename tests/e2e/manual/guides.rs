@@ -181,7 +181,7 @@ fn kubeadm_guide_installs_and_removes_a_tunnel() {
         plane.rewrite_api_server(stored["data"]["ClusterConfiguration"].as_str().unwrap());
         assert_eq!(sorted(pod_flags(API_SERVER_POD)), injected);
 
-        shell.workspace.write("tunnel.yaml", page.sample("yaml"));
+        fixtures::extend_tunnel(&shell, &page.sample("yaml"));
         let renewal = page.attempt("towline pki").exits(0).stderr;
         assert_contains(&renewal, "the kubelet restarts the server");
         assert_contains(&renewal, "stays valid for 192.0.2.10");
@@ -234,6 +234,9 @@ fn bootstrap_guide_installs_and_removes_a_tunnel() {
             .json("kubectl --kubeconfig admin.conf -n bootstrap-tunnel get daemonsets -o json");
         assert_contains(&agents.to_string(), "--proxy-server-host=192.0.2.10");
 
+        let status =
+            "towline status bootstrap.yaml --kubeconfig admin.conf --set endpoint.host=192.0.2.10";
+        assert_contains(&shell.run(status).exits(1).stdout, "check         0 errors");
         page.run("bootstrap gather");
         assert_contains(
             &shell.workspace.read("tunnel-report/cluster/daemonsets.yaml"),

@@ -56,13 +56,12 @@ fn charts_page_works() {
 }
 
 #[test]
-#[ignore = "needs sandbox, helm, registry"]
+#[ignore = "needs sandbox, helm"]
 fn repositories_page_works() {
     in_sandbox(|| {
-        let (shell, _registry) = (Shell::new(), Registry::named(&["registry.example.com"]));
+        let shell = Shell::new();
         fixtures::chart(&shell, "app");
         let _repository = fixtures::publish_chart(&shell, "app");
-        shell.workspace.write("password.txt", "open-sesame");
         let rendered = shell.ok("helm template web ./app");
 
         let mut page = Page::open("docs/repositories.md", &shell);
@@ -74,7 +73,6 @@ fn repositories_page_works() {
             &shell.workspace.read("site/index.yaml"),
             "https://charts.example.com/app-1.2.3.tgz",
         );
-        page.run("registry logout");
     });
 }
 
@@ -120,11 +118,12 @@ fn dependencies_page_works() {
 fn explain_page_works() {
     in_sandbox(|| {
         let shell = Shell::new();
+        fixtures::web_chart(&shell);
         let mut page = Page::open("docs/explain.md", &shell);
         for _ in 0..3 {
             assert_eq!(page.run("towline explain"), page.sample("text"));
         }
-        let command = "towline explain shop examples/kustomize/helm-chart/web --format json";
+        let command = "towline explain shop web --format json";
         let sample: Value = serde_json::from_str(&page.sample("json")).unwrap();
         assert_eq!(shell.json(&format!("{command} --set replicas=3 --value replicas")), sample);
     });
@@ -135,9 +134,10 @@ fn explain_page_works() {
 fn diff_page_works() {
     in_sandbox(|| {
         let shell = Shell::new();
+        fixtures::web_chart(&shell);
         let mut page = Page::open("docs/diff.md", &shell);
         assert_eq!(page.run("towline diff"), page.sample("text"));
-        let command = "towline diff examples/kustomize/helm-chart/web --name shop --format json";
+        let command = "towline diff web --name shop --format json";
         let sample: Value = serde_json::from_str(&page.sample("json")).unwrap();
         assert_eq!(shell.json(&format!("{command} --new-set replicas=3")), sample);
     });
@@ -148,6 +148,7 @@ fn diff_page_works() {
 fn lint_page_works() {
     in_sandbox(|| {
         let shell = Shell::new();
+        fixtures::web_chart(&shell);
         let mut page = Page::open("docs/lint.md", &shell);
         let run = page.attempt("towline lint").exits(1);
         assert_eq!(run.stdout + &run.stderr, page.sample("text"));
@@ -162,14 +163,12 @@ fn unittest_page_works() {
     in_sandbox(|| {
         let shell = Shell::new();
         let mut page = Page::open("docs/unittest.md", &shell);
-        shell.ok("cp -r examples/kustomize/helm-chart/web .");
+        fixtures::web_chart(&shell);
+        shell.ok("mv charts/konnectivity-agent my-chart");
         shell.workspace.write("web/tests/deployment_test.yaml", page.sample("yaml"));
         let output = page.attempt("towline unittest web").exits(1).stdout;
         assert_contains(&output.replace('\t', ""), &page.sample("text"));
         assert_contains(&page.run("--fail-under"), "Missed lines");
-        assert_contains(
-            &shell.workspace.read("lcov.info"),
-            "SF:charts/konnectivity-agent/templates/",
-        );
+        assert_contains(&shell.workspace.read("lcov.info"), "my-chart/templates/");
     });
 }

@@ -19,5 +19,7 @@ fn registries_page_works() {
         page.run("towline pull");
         shell.ok("cmp app-1.2.3.tgz pushed.tgz");
         assert_contains(&page.run("helm template"), fixtures::IMAGE);
+        shell.workspace.write("password.txt", "open-sesame");
+        page.run("registry logout");
     });
 }

@@ -63,8 +63,7 @@ fn pki(shell: &Shell, cluster: &Cluster) {
     shell
         .ok(&format!("openssl verify -CAfile /etc/kubernetes/pki/ca.crt {verify} pki/tls/tls.crt"));
 
-    let tunnel = page.sample("yaml");
-    shell.workspace.write("tunnel.yaml", &tunnel);
+    fixtures::extend_tunnel(shell, &page.sample("yaml"));
     wait_for("the CA is published", || {
         shell.run("kubectl get configmap kube-root-ca.crt").succeeded().then_some(())
     });
@@ -74,8 +73,7 @@ fn pki(shell: &Shell, cluster: &Cluster) {
         format!("kubectl --kubeconfig keys/kubeconfig/kubeconfig --server {}", cluster.url());
     assert_contains(&shell.ok(&format!("{as_server} auth whoami")), "system:konnectivity-server");
 
-    let own = tunnel.split("  server:").next().unwrap().to_owned() + &page.sample("yaml");
-    shell.workspace.write("tunnel.yaml", own);
+    fixtures::extend_tunnel(shell, &page.sample("yaml"));
     let rendered = shell.ok("towline pki tunnel.yaml -o own; towline render tunnel.yaml");
     for part in ["secretName: roma-tunnel-access", "/var/run/access", "kube-system:tunnel"] {
         assert_contains(&rendered, part);
@@ -84,7 +82,7 @@ fn pki(shell: &Shell, cluster: &Cluster) {
 
 fn cert_manager(shell: &Shell, cluster: &Cluster) {
     let mut page = Page::open("docs/cert-manager.md", shell);
-    shell.workspace.write("tunnel.yaml", page.sample("yaml"));
+    fixtures::extend_tunnel(shell, &page.sample("yaml"));
     page.run("kubectl --context management apply");
     // What cert-manager would do.
     shell.ok(r#"kubectl -n roma create secret generic konnectivity-roma-agents-ca --type=kubernetes.io/tls \
@@ -113,7 +111,7 @@ fn cert_manager(shell: &Shell, cluster: &Cluster) {
 
 fn monitoring(shell: &Shell, cluster: &Cluster) {
     let mut page = Page::open("docs/monitoring.md", shell);
-    shell.workspace.write("tunnel.yaml", page.sample("yaml"));
+    fixtures::extend_tunnel(shell, &page.sample("yaml"));
     page.run("kubectl apply");
     let selected = cluster.get("podmonitors,prometheusrules -n roma -l release=prometheus");
     assert_eq!(selected["items"].as_array().unwrap().len(), 2);
@@ -126,9 +124,9 @@ fn monitoring(shell: &Shell, cluster: &Cluster) {
 fn gateway(shell: &Shell, cluster: &Cluster) {
     let mut page = Page::open("docs/gateway.md", shell);
     let gateway = objects(&page.sample("yaml")).remove(0);
-    shell.workspace.write("tunnel.yaml", page.sample("yaml"));
+    fixtures::extend_tunnel(shell, &page.sample("yaml"));
     shell.ok("kubectl -n roma delete service konnectivity-roma");
-    page.run("kubectl apply");
+    page.run("tlsroute.yaml");
     let (metadata, listener) = (&gateway["metadata"], &gateway["spec"]["listeners"][0]);
     let parent = json!({"name": metadata["name"], "namespace": metadata["namespace"], "sectionName": listener["name"]});
     assert_eq!(
@@ -148,7 +146,6 @@ fn gitops(shell: &Shell, cluster: &Cluster) {
     shell.workspace.write("control-plane/apiserver.yaml", fixtures::api_server());
     shell.workspace.write("control-plane/kustomization.yaml", "resources: [apiserver.yaml]\n");
     let mut page = Page::open("docs/gitops.md", shell);
-    shell.workspace.write("tunnel.yaml", page.sample("yaml"));
     let [source, release] = &objects(&page.sample("yaml"))[..] else {
         panic!("expected two objects")
     };
