@@ -11,6 +11,7 @@ mod name;
 pub mod pem;
 mod request;
 mod rsa_key;
+mod sieve;
 #[cfg(test)]
 mod tests;
 mod verify;

@@ -3,13 +3,13 @@
 //! A random source gives the same key on any number of threads, and the same as `rsa::PrivateKey::new` gives. That
 //! must not change, because users' `--seed` depends on it.
 
-use std::num::NonZeroU32;
 use std::sync::{Mutex, PoisonError};
 
 use crypto_bigint::{BitOps, BoxedUint, RandomBits};
-use crypto_primes::hazmat::SmallFactorsSieve;
 use crypto_primes::{Flavor, is_prime};
 use rand::CryptoRng;
+
+use crate::sieve;
 
 const PUBLIC_EXPONENT: u64 = 65_537;
 
@@ -35,22 +35,22 @@ fn prime(random: &mut impl CryptoRng, bits: u32, threads: Threads) -> BoxedUint 
         let mut start = BoxedUint::random_bits(random, bits);
         // With their top two bits set, two primes have a product of twice their length.
         [0, bits - 2, bits - 1].into_iter().for_each(|bit| start.set_bit_vartime(bit, true));
-        let sieve =
-            NonZeroU32::new(bits).and_then(|bits| SmallFactorsSieve::new(start, bits, false).ok());
-        if let Some(prime) = sieve.and_then(|sieve| first_prime(sieve, threads)) {
+        if let Some(prime) = first_prime(&mut sieve::candidates(start), threads) {
             return prime;
         }
     }
 }
 
-struct Search {
-    /// In ascending order.
-    candidates: SmallFactorsSieve<BoxedUint>,
+/// In ascending order.
+type Candidates<'a> = &'a mut (dyn Iterator<Item = BoxedUint> + Send);
+
+struct Search<'a> {
+    candidates: Candidates<'a>,
     smallest_prime: Option<BoxedUint>,
 }
 
 /// When one thread finds a prime, the others finish the candidates that they have, which may be smaller.
-fn first_prime(candidates: SmallFactorsSieve<BoxedUint>, threads: Threads) -> Option<BoxedUint> {
+fn first_prime(candidates: Candidates, threads: Threads) -> Option<BoxedUint> {
     let search = Mutex::new(Search { candidates, smallest_prime: None });
     let lock = || search.lock().unwrap_or_else(PoisonError::into_inner);
     let next = || Some(lock()).filter(|it| it.smallest_prime.is_none())?.candidates.next();
