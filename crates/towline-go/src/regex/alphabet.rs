@@ -9,8 +9,8 @@ use std::collections::HashMap;
 
 use regex_syntax::hir::{Capture, Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind};
 
-/// A class with more ranges than this is worth shrinking.
-const SMALL_CLASS: usize = 16;
+/// Up to this many non-ASCII members of a class are written as alternatives.
+const FEW_MEMBERS: usize = 6;
 
 /// The first characters that take two, three and four bytes. Groups do not span them, so that offsets are preserved.
 const LENGTH_CHANGES: [char; 3] = ['\u{80}', '\u{800}', '\u{10000}'];
@@ -20,11 +20,11 @@ const LENGTH_CHANGES: [char; 3] = ['\u{80}', '\u{800}', '\u{10000}'];
 pub(super) struct Alphabet(Vec<(char, char)>);
 
 impl Alphabet {
-    /// Returns `None` if the pattern has no large class, or too many different ones.
+    /// Returns `None` if the pattern has no non-ASCII characters, or too many different classes of them.
     pub(super) fn of(pattern: &Hir) -> Option<Self> {
         let mut classes = Vec::new();
         collect(pattern, &mut classes)?;
-        classes.iter().find(|class| class.ranges().len() > SMALL_CLASS)?;
+        classes.first()?;
         let edges = classes.iter().flat_map(ClassUnicode::iter);
         let edges = edges.flat_map(|range| [Some(range.start()), (range.end()..=char::MAX).nth(1)]);
         let mut starts: Vec<char> =
@@ -90,13 +90,26 @@ fn contains(class: &ClassUnicode, rune: char) -> bool {
     class.ranges().get(after).is_some_and(|range| range.start() <= rune)
 }
 
+/// For the first class with a non-ASCII member, the compiler fills a table of 300 kB. Literals do not need it.
+fn spell_out(class: ClassUnicode) -> Hir {
+    let members = class.iter().flat_map(|range| range.start().max('\u{80}')..=range.end());
+    let members: Vec<char> = members.take(FEW_MEMBERS + 1).collect();
+    if members.len() > FEW_MEMBERS {
+        return Hir::class(Class::Unicode(class));
+    }
+    let mut ascii = ClassUnicode::new([ClassUnicodeRange::new('\0', '\x7f')]);
+    ascii.intersect(&class);
+    let literals = members.iter().map(|rune| Hir::literal(rune.to_string().into_bytes()));
+    Hir::alternation([Hir::class(Class::Unicode(ascii))].into_iter().chain(literals).collect())
+}
+
 fn restrict(pattern: &Hir, kept: &ClassUnicode) -> Hir {
     let inner = |pattern| restrict(pattern, kept);
     match pattern.kind() {
         HirKind::Class(Class::Unicode(class)) => {
             let mut class = class.clone();
             class.intersect(kept);
-            Hir::class(Class::Unicode(class))
+            spell_out(class)
         }
         HirKind::Repetition(repetition) => Hir::repetition(repetition.with(inner(&repetition.sub))),
         HirKind::Capture(Capture { index, name, sub }) => {
@@ -126,8 +139,15 @@ mod tests {
     fn matches_are_the_same_as_with_the_whole_alphabet() {
         let text: String = ('\0'..=char::MAX).step_by(97).chain("éÉſKa東京€".chars()).collect();
         let text = [text.as_bytes(), b"\xff\xc3a"].concat();
-        for pattern in [r"\pL+", r"\PL\p{Lu}", r"(?i)é\p{Ll}|k", r"東\p{Han}|[^\pN].", r"[\pS\pZ]*"]
-        {
+        for pattern in [
+            r"\pL+",
+            r"\PL\p{Lu}",
+            r"(?i)é\p{Ll}|k",
+            r"東\p{Han}|[^\pN].",
+            r"[\pS\pZ]*",
+            r"[^a-z]+?.",
+            r"(.)[^é]{2}",
+        ] {
             let (small, whole) = (compile(pattern).unwrap(), meta::Regex::new(pattern).unwrap());
             let (engine, haystack) = small.prepare(&text);
             assert!(haystack != text, "{pattern}");
