@@ -34,6 +34,10 @@ impl Pattern {
 
     /// Whether all of `path` matches. Backtracks only to the most recent star, so the time is at most quadratic.
     pub fn matches(&self, path: &str) -> bool {
+        // This rejects most paths for patterns such as `*.bak`.
+        if matches!(self.0.last(), Some(Token::Literal(last)) if !path.ends_with(*last)) {
+            return false;
+        }
         let (mut pattern, mut text) = (&self.0[..], path.chars());
         let mut retry: Option<(&[Token], Chars<'_>)> = None;
         loop {

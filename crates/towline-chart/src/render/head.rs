@@ -99,6 +99,7 @@ impl Builder for OutlineBuilder {
     fn scalar(&mut self, scalar: Scalar<'_>, span: Range<usize>) -> Outline {
         match scalar {
             Scalar::Null => Outline::Null,
+            Scalar::Text(Cow::Owned(text)) => Outline::Scalar(text.into(), span),
             _ => Outline::Scalar(scalar.into_text().as_ref().into(), span),
         }
     }
@@ -108,7 +109,16 @@ impl Builder for OutlineBuilder {
         Outline::List(are_maps.then_some(items), span)
     }
 
-    fn map(&mut self, entries: Vec<(Str, Outline)>, _: Style, span: Range<usize>) -> Outline {
+    fn map(&mut self, mut entries: Vec<(Str, Outline)>, _: Style, span: Range<usize>) -> Outline {
+        // Freeing what nothing will read lets the rest of the document reuse its memory.
+        for (key, value) in &mut entries {
+            let is = |name: &str| key.eq_ignore_ascii_case(name.as_bytes());
+            match value {
+                Outline::Map(inner, _) if !is("metadata") && !is("annotations") => *inner = vec![],
+                Outline::List(items, _) => *items = None,
+                _ => {}
+            }
+        }
         Outline::Map(entries, span)
     }
 

@@ -74,9 +74,9 @@ impl Cursor<'_> {
     fn empty_lines(&mut self, indent: usize, line_ends: &mut String) -> Result<usize> {
         let mut deepest = 0;
         loop {
-            while self.column() < indent && self.peek() == b' ' {
-                self.at += 1;
-            }
+            let last = self.line_start.saturating_add(indent).max(self.at);
+            self.skip_spaces();
+            self.at = self.at.min(last);
             deepest = deepest.max(self.column());
             if self.column() < indent && self.peek() == b'\t' {
                 return Err(self

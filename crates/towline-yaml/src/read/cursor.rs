@@ -174,6 +174,20 @@ impl<'a> Cursor<'a> {
         self.at += rest.iter().position(|byte| !is_skipped(*byte)).unwrap_or(rest.len());
     }
 
+    /// Indentation is half of a CRD's text, so this reads eight bytes at a time.
+    #[inline]
+    pub(super) fn skip_spaces(&mut self) {
+        const SPACES: u64 = u64::from_le_bytes([b' '; 8]);
+        while let Some(bytes) = self.text.as_bytes().get(self.at..).and_then(<[u8]>::first_chunk) {
+            let spaces = (u64::from_le_bytes(*bytes) ^ SPACES).trailing_zeros() as usize / 8;
+            self.at += spaces;
+            if spaces < 8 {
+                return;
+            }
+        }
+        self.skip_while(|byte| byte == b' ');
+    }
+
     #[inline]
     pub(super) fn skip_blanks(&mut self) {
         self.skip_while(|byte| byte == b' ' || byte == b'\t');
@@ -184,7 +198,7 @@ impl<'a> Cursor<'a> {
     pub(super) fn skip_trivia(&mut self) {
         loop {
             match self.peek() {
-                b' ' => self.skip_while(|byte| byte == b' '),
+                b' ' => self.skip_spaces(),
                 b'\t' if self.is_in_flow || !self.may_open_block => self.at += 1,
                 b'#' => self.at = self.line_end(),
                 _ if self.take_break().is_some() => self.may_open_block = true,

@@ -8,7 +8,7 @@ use super::cursor::Cursor;
 
 /// The bytes at which a plain scalar may end, inside brackets or outside.
 const MAY_END_PLAIN: [bool; 256] = {
-    let (mut table, mut bytes) = ([false; 256], b"\t\n\r :,?[]{}\xc2\xe2".as_slice());
+    let (mut table, mut bytes) = ([false; 256], b"\n\r#:,?[]{}\xc2\xe2".as_slice());
     while let [byte, rest @ ..] = bytes {
         table[*byte as usize] = true;
         bytes = rest;
@@ -56,7 +56,7 @@ impl<'a> Cursor<'a> {
         loop {
             self.skip_while(|byte| !MAY_END_PLAIN[usize::from(byte)]);
             let is_done = match self.peek() {
-                b' ' | b'\t' => self.byte(self.at + 1) == b'#',
+                b'#' => self.text[start..self.at].ends_with([' ', '\t']),
                 b':' => self.is_gap(self.at + 1),
                 0xc2 | 0xe2 => self.is_gap(self.at),
                 b'\n' | b'\r' | 0 => true,
@@ -79,7 +79,7 @@ impl<'a> Cursor<'a> {
                 folded.push_str(line_end);
             }
             is_first = false;
-            self.skip_while(|byte| byte == b' ');
+            self.skip_spaces();
             if self.peek() == b'\t' && self.column() < indent {
                 return Err(self.syntax_error("found a tab character that violates indentation"));
             }
