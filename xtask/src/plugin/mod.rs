@@ -14,9 +14,9 @@ const PACKAGE: &str = "towline";
 const PARTS: [&str; 3] = ["towline-cli", "towline-getter", "towline-post"];
 
 /// Enables the features that rustc uses. The two skipped passes, and inlining long functions, would make the module
-/// compress worse.
+/// compress worse. The lowest memory is unused, because rustc puts the end of the stack there.
 const WASM_OPT: &str = "-Oz --skip-pass=memory-packing --skip-pass=reorder-functions \
-    --one-caller-inline-max-function-size=40 \
+    --one-caller-inline-max-function-size=40 --low-memory-unused \
     --enable-bulk-memory --enable-multivalue --enable-nontrapping-float-to-int --enable-reference-types \
     --enable-sign-ext --enable-simd";
 
