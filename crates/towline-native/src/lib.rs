@@ -14,5 +14,5 @@ mod workers;
 pub use host::{NativeHost, path_variable, source_date_epoch};
 pub use interrupts::DeferredInterrupts;
 pub use post_renderer::PostRenderer;
-pub use stack::{STACK_BYTES, on_large_stack};
+pub use stack::{STACK_BYTES, in_background, on_large_stack};
 pub use workers::Workers;

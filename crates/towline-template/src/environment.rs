@@ -1,15 +1,18 @@
 //! The functions and parsed templates that renders share.
 
+use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use towline_go::regex::Regex;
 use towline_go::sort;
 use towline_x509::PrivateKey;
 
-use crate::Function;
 use crate::cache::{Cache, HashMap};
+use crate::file::File;
 use crate::functions::FAMILIES;
-use crate::parse::File;
+use crate::preparser::SharedTree;
+use crate::{Function, Str};
 
 /// Templates can generate any number of `tpl` sources and regexes, so these two caches are bounded.
 const TPL_CACHE_BYTES: usize = 4 << 20;
@@ -22,8 +25,10 @@ const MAX_CACHED_KEYS: usize = 64;
 /// first adds it. Parsed templates are keyed by source, not by name, because the same name can
 /// mean another template in the next render, and charts contain many copies of the same library.
 pub struct Environment {
-    functions: HashMap<&'static [u8], &'static Function>,
+    pub(crate) functions: Arc<Functions>,
     pub(crate) files: Cache<File>,
+    /// The files that a [`crate::Preparser`] has, and that no render has added yet.
+    pub(crate) expected: RefCell<HashMap<Str, Arc<SharedTree>>>,
     /// The sources passed to [`crate::State::render_text`].
     pub(crate) texts: Cache<File>,
     pub(crate) regexes: Cache<Regex>,
@@ -39,8 +44,9 @@ impl Environment {
         functions.reserve(families.clone().map(<[_]>::len).sum());
         functions.extend(families.flatten().map(|function| (function.name.as_bytes(), function)));
         Self {
-            functions,
+            functions: Arc::new(Functions(functions)),
             files: Cache::new(usize::MAX),
+            expected: RefCell::default(),
             texts: Cache::new(TPL_CACHE_BYTES),
             regexes: Cache::new(REGEX_CACHE_BYTES),
             keys: Rc::new(Cache::new(MAX_CACHED_KEYS)),
@@ -49,12 +55,20 @@ impl Environment {
 
     /// All functions, sorted by name.
     pub fn functions(&self) -> Vec<&'static Function> {
-        let mut functions: Vec<_> = self.functions.values().copied().collect();
-        sort::by_key(&mut functions, |function| function.name);
-        functions
+        self.functions.sorted()
+    }
+}
+
+pub(crate) struct Functions(HashMap<&'static [u8], &'static Function>);
+
+impl Functions {
+    pub(crate) fn get(&self, name: &[u8]) -> Option<&'static Function> {
+        self.0.get(name).copied()
     }
 
-    pub(crate) fn function(&self, name: &[u8]) -> Option<&'static Function> {
-        self.functions.get(name).copied()
+    pub(crate) fn sorted(&self) -> Vec<&'static Function> {
+        let mut functions: Vec<_> = self.0.values().copied().collect();
+        sort::by_key(&mut functions, |function| function.name);
+        functions
     }
 }

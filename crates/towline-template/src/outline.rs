@@ -2,8 +2,9 @@
 
 use std::iter;
 
-use crate::parse::{Body, Branch, Node, Operand, Pipeline, Span, Term};
-use crate::{Environment, Options, Result, State, Str, Value};
+use crate::file::Body;
+use crate::parse::{Branch, Constant, Ids, Node, Operand, Parts, Pipeline, Span, Term};
+use crate::{Environment, Options, Result, State, Str};
 
 /// The parts of a template file, with the spans that a [`crate::Event`] reports for them.
 #[derive(Debug, Default)]
@@ -37,14 +38,16 @@ impl Environment {
     /// Outlines a file, and parses it unless a render already has.
     pub fn outline(&self, name: &str, source: &Str) -> Result<Outline> {
         let file = State::new(self, Options::default()).file(&name.into(), source)?;
-        let mut walker = Walker { source, outline: Outline::default(), guards: Vec::new() };
+        let parts = &file.body.tree.parts;
+        let mut walker = Walker { source, parts, outline: Outline::default(), guards: Vec::new() };
         iter::once(&file.body).chain(file.definitions.values()).for_each(|body| walker.body(body));
         Ok(walker.outline)
     }
 }
 
 struct Walker<'a> {
-    source: &'a [u8],
+    source: &'a Str,
+    parts: &'a Parts,
     outline: Outline,
     guards: Vec<Span>,
 }
@@ -53,32 +56,35 @@ impl Walker<'_> {
     fn body(&mut self, body: &Body) {
         self.outline.definitions.extend(body.definition.clone());
         let (texts, actions) = (self.outline.texts.len(), self.outline.actions.len());
-        self.nodes(&body.nodes);
+        self.nodes(body.nodes);
         if let Some((_, span)) = &body.definition {
             let own = self.outline.texts[texts..].iter().chain(&self.outline.actions[actions..]);
             self.outline.definition_ends.push(own.map(|it| it.end).fold(span.end, u32::max));
         }
     }
 
-    fn nodes(&mut self, nodes: &[Node]) {
-        for node in nodes {
+    fn nodes(&mut self, nodes: Ids<Node>) {
+        let parts = self.parts;
+        for node in &parts.nodes[nodes] {
             match node {
                 Node::Text(span) => self.outline.texts.push(*span),
                 Node::Action(pipeline) => self.action(pipeline),
-                Node::Choice { branches, otherwise, .. } => self.block(branches, otherwise),
+                Node::Choice { branches, otherwise, .. } => {
+                    self.block(&parts.branches[*branches], *otherwise)
+                }
                 Node::Range { each, otherwise } => {
-                    self.block(std::slice::from_ref(each), otherwise)
+                    self.block(std::slice::from_ref(&parts.branches[*each]), *otherwise)
                 }
                 Node::Template(invocation) => {
                     self.outline.actions.push(invocation.span);
-                    invocation.dot.iter().for_each(|dot| self.pipeline(dot));
+                    invocation.dot.iter().for_each(|dot| self.pipeline(&parts.pipelines[*dot]));
                 }
                 Node::Break | Node::Continue => {}
             }
         }
     }
 
-    fn block(&mut self, branches: &[Branch], otherwise: &[Node]) {
+    fn block(&mut self, branches: &[Branch], otherwise: Ids<Node>) {
         self.outline.blocks.push(branches.iter().map(|branch| branch.pipeline.span).collect());
         let outside = self.guards.len();
         for branch in branches {
@@ -86,7 +92,7 @@ impl Walker<'_> {
             if self.guards.len() == outside {
                 self.guards.push(branch.pipeline.span);
             }
-            self.nodes(&branch.nodes);
+            self.nodes(branch.nodes);
         }
         self.nodes(otherwise);
         self.guards.truncate(outside);
@@ -98,22 +104,25 @@ impl Walker<'_> {
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline) {
-        for command in &pipeline.commands {
-            iter::once(&command.head).chain(&command.args).for_each(|it| self.operand(it));
+        let parts = self.parts;
+        for command in &parts.commands[pipeline.commands] {
+            iter::once(&command.head)
+                .chain(&parts.operands[command.args])
+                .for_each(|it| self.operand(it));
         }
     }
 
     fn operand(&mut self, operand: &Operand) {
         let keys = match &operand.term {
-            Term::Constant(Value::String(text)) => vec![text.clone()],
-            _ => operand.fields(self.source).to_vec(),
+            Term::Constant(Constant::String(text)) => vec![self.parts.string(*text, self.source)],
+            _ => operand.field_names(self.source),
         };
         if !keys.is_empty() {
             let action = self.outline.actions.last().copied().unwrap_or_default();
             self.outline.mentions.push(Mention { keys, action, guards: self.guards.clone() });
         }
-        if let Term::Pipeline(pipeline) = &operand.term {
-            self.pipeline(pipeline);
+        if let Term::Pipeline(pipeline) = operand.term {
+            self.pipeline(&self.parts.pipelines[pipeline]);
         }
     }
 }

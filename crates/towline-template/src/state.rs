@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use towline_diagnostic::nearest;
@@ -9,8 +10,9 @@ use towline_go::sort;
 
 use crate::cache::HashMap;
 use crate::exec::Variable;
+use crate::file::{Body, File};
 use crate::limits::{BYTES_PER_STEP, Budget};
-use crate::parse::{self, Body, File};
+use crate::parse::{self, Span, Tree};
 use crate::random::{Random, Randomness};
 use crate::trace::Tracing;
 use crate::value::Cycles;
@@ -48,6 +50,8 @@ pub struct State<'a> {
     /// A nested render appends to this, and then removes its part.
     pub(crate) output: Vec<u8>,
     pub(crate) variables: Vec<Variable>,
+    /// Empty lists, which calls reuse for their arguments.
+    pub(crate) spare_arguments: Vec<Vec<Value>>,
     pub(crate) budget: Budget,
     pub(crate) now: Duration,
     pub(crate) random: Random,
@@ -73,6 +77,7 @@ impl<'a> State<'a> {
             root: Value::Nil,
             output: Vec::new(),
             variables: Vec::new(),
+            spare_arguments: Vec::new(),
             budget: Budget::new(options.limits),
             now: options.now,
             random: Random::new(options.seed, options.randomness),
@@ -114,8 +119,24 @@ impl<'a> State<'a> {
 
     /// Returns the parsed file and the size of its source.
     fn parse(&self, name: &Str, source: &Str) -> Result<(File, usize)> {
-        let file = parse::parse(source, self.environment, &self.budget);
-        Ok((file.map_err(|error| error.leaving(name, source, Str::EMPTY))?, source.len()))
+        let tree = self.tree(source).map_err(|error| error.leaving(name, source, Str::EMPTY))?;
+        Ok((File::new(source, &tree), source.len()))
+    }
+
+    fn tree(&self, source: &Str) -> Result<Arc<Tree>> {
+        let Environment { functions, expected, .. } = self.environment;
+        let shared = expected.borrow_mut().remove(source);
+        // An error cannot move between threads, so an invalid file is parsed again.
+        let tree =
+            match shared.as_ref().and_then(|it| it.get_or_parse(source, functions, &self.budget)) {
+                Some(tree) => Arc::clone(tree),
+                None => Arc::new(parse::parse(source, functions, &self.budget)?),
+            };
+        self.budget.check_memory(tree.bytes).map_err(|error| {
+            let help = "the chart has too many actions; remove templates that it does not need";
+            error.at(Span::default(), "").with_help(help)
+        })?;
+        Ok(tree)
     }
 
     /// Renders a file or a defined template.

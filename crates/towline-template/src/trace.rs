@@ -3,7 +3,8 @@
 //! The evaluator is compiled twice, with and without its events. Only [`State::with_tracer`] refers to the first, so
 //! a render without a tracer pays nothing, and a program that never attaches one does not contain it.
 
-use crate::parse::{Body, Span};
+use crate::file::Body;
+use crate::parse::Span;
 use crate::{Function, Map, Result, State, Str, Value};
 
 /// Observes one render.

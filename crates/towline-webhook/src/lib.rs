@@ -54,9 +54,6 @@ pub struct WebhookRequest {
 impl WebhookRequest {
     /// Validates the configs and the certificate, and binds the address.
     pub fn bind(self, log: Log) -> Result<Server, Invalid> {
-        // The allocator would take a page of 2 MiB for each thread, to hold a few small objects.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::thread::disable_transparent_huge_pages(true);
         let files = input::distinct(input::manifest_files(&NativeHost, &self.configs)?);
         let sources = files.iter().map(|file| input::read_text(&NativeHost, file));
         let mutations = Mutations::read(&sources.collect::<Result<Vec<_>>>()?)?;

@@ -18,10 +18,6 @@ use towline_cli::Response;
 use towline_diagnostic::{Diagnostic, Result};
 use towline_native::{files, on_large_stack};
 
-// Rendering is mostly small allocations, which mimalloc handles faster than the system's allocator.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Render, package and publish Helm charts and OCI bundles, and build Konnectivity tunnels
 #[derive(Parser)]
 #[command(name = "towline", version, after_help = EXAMPLES)]

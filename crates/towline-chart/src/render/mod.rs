@@ -26,6 +26,7 @@ mod tree;
 mod validate;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 pub use files::{FileOptions, RenderFailure, RenderedFiles};
 use loaded::Loaded;
@@ -35,7 +36,7 @@ pub use settings::{ComputedValue, Setting};
 use size::ValueCount;
 use templates::Execute;
 use towline_diagnostic::{Diagnostic, DiagnosticId, Result};
-use towline_template::{Environment, Map, State};
+use towline_template::{Environment, Map, Preparser, State};
 use towline_yaml::ParseBudget;
 use tree::Tree;
 
@@ -54,6 +55,19 @@ impl TemplateCache {
     /// Creates a cache for renderers that reproduce this version of Helm.
     pub fn for_helm(helm: HelmVersion) -> Self {
         Self(Rc::new(functions::environment(helm, &[])), helm)
+    }
+
+    /// Lets another thread parse a chart's templates, while this one reads the values and starts to render.
+    ///
+    /// A render adds the subcharts first, and each chart's templates in reverse. The two threads meet in the middle.
+    pub fn preparser(&self, chart: &Chart) -> Preparser {
+        let mut charts = vec![chart];
+        let mut sources = Vec::new();
+        while let Some(chart) = charts.pop() {
+            sources.extend(chart.templates.iter().map(|file| Arc::clone(&file.bytes)));
+            charts.extend(chart.subcharts.iter().rev());
+        }
+        self.0.preparser(sources)
     }
 }
 

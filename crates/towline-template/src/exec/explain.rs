@@ -46,7 +46,7 @@ impl State<'_> {
         let error = Error::new(format!("can't evaluate field {name} in type {}", of.type_name()))
             .at(operand.span, format!("`.{name}` is accessed on {}", describe(of)));
         // To Go, whatever comes out of a map is an interface.
-        let is_from_map = operand.fields(scope.source).first() != Some(name);
+        let is_from_map = operand.field_names(scope.source).first() != Some(name);
         let in_go = format!("can't evaluate field {name} in type interface {{}}");
         let error = if is_from_map { error.in_go(None, in_go) } else { error };
         if let Value::Object(object) = of {
@@ -57,7 +57,9 @@ impl State<'_> {
                 return error.with_help(format!("did you mean `.{known}`?"));
             }
         }
-        if matches!(operand.term, Term::Dot) && operand.fields(scope.source).first() == Some(name) {
+        if matches!(operand.term, Term::Dot)
+            && operand.field_names(scope.source).first() == Some(name)
+        {
             let help = "`range` and `with` change the dot; use `$` for the template's original dot";
             return error.with_help(format!("{help}, as in `$.{name}`"));
         }
@@ -137,7 +139,7 @@ impl State<'_> {
         let start = variable.map_or(scope.dot, |at| self.variables[at].value.as_ref())?.clone();
         let mut value = start.clone();
         let length = |field: &Str| field.len() as u32 + 1;
-        let fields = operand.fields(scope.source);
+        let fields = operand.field_names(scope.source);
         let mut end = operand.span.end - fields.iter().map(length).sum::<u32>();
         for (position, key) in fields.iter().enumerate() {
             let parent_map = value.as_map()?.clone();

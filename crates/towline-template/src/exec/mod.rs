@@ -7,10 +7,11 @@ mod pipeline;
 
 use std::slice;
 
+use crate::file::Body;
 use crate::fmt;
 use crate::limits::BYTES_PER_STEP;
-use crate::parse::{Body, Branch, Invocation, Node, Pipeline, Span, VariableId};
-use crate::{Error, Event, Map, Result, State, Value};
+use crate::parse::{Branch, Ids, Invocation, Node, Parts, Pipeline, Span, VariableId};
+use crate::{Error, Event, Map, Result, State, Str, Value};
 
 /// A value, or Go's "no value".
 ///
@@ -27,7 +28,8 @@ pub(crate) struct Variable {
 #[derive(Clone, Copy)]
 struct Scope<'a> {
     dot: Option<&'a Value>,
-    source: &'a [u8],
+    source: &'a Str,
+    parts: &'a Parts,
     /// Where its part of [`State::variables`] starts.
     first_variable: usize,
 }
@@ -47,21 +49,23 @@ impl State<'_> {
     ) -> Result<()> {
         let first_variable = self.variables.len();
         self.variables.push(Variable { id: 0, value: dot.cloned() });
-        let result =
-            self.nodes::<T>(&body.nodes, &Scope { dot, source: &body.source, first_variable });
+        let scope = Scope { dot, source: &body.source, parts: &body.tree.parts, first_variable };
+        let result = self.nodes::<T>(body.nodes, &scope);
         self.variables.truncate(first_variable);
         result.map(drop)
     }
 
-    fn nodes<const T: bool>(&mut self, nodes: &[Node], scope: &Scope) -> Result<Flow> {
-        for node in nodes {
+    fn nodes<const T: bool>(&mut self, nodes: Ids<Node>, scope: &Scope) -> Result<Flow> {
+        for node in &scope.parts.nodes[nodes] {
             let flow = match node {
                 Node::Text(span) => self.text::<T>(*span, scope),
                 Node::Action(pipeline) => self.action::<T>(pipeline, scope),
                 Node::Choice { branches, otherwise, sets_dot } => {
-                    self.choice::<T>(branches, otherwise, *sets_dot, scope)
+                    self.choice::<T>(&scope.parts.branches[*branches], *otherwise, *sets_dot, scope)
                 }
-                Node::Range { each, otherwise } => self.range::<T>(each, otherwise, scope),
+                Node::Range { each, otherwise } => {
+                    self.range::<T>(&scope.parts.branches[*each], *otherwise, scope)
+                }
                 Node::Template(invocation) => self.invoke::<T>(invocation, scope),
                 Node::Break => Ok(Flow::Break),
                 Node::Continue => Ok(Flow::Continue),
@@ -116,7 +120,7 @@ impl State<'_> {
     fn choice<const T: bool>(
         &mut self,
         branches: &[Branch],
-        otherwise: &[Node],
+        otherwise: Ids<Node>,
         sets_dot: bool,
         scope: &Scope,
     ) -> Result<Flow> {
@@ -137,7 +141,7 @@ impl State<'_> {
         let flow = match &taken {
             Some((branch, value)) => {
                 let dot = if sets_dot { Some(value) } else { scope.dot };
-                self.nodes::<T>(&branch.nodes, &Scope { dot, ..*scope })
+                self.nodes::<T>(branch.nodes, &Scope { dot, ..*scope })
             }
             None => self.otherwise::<T>(branches, otherwise, scope),
         }?;
@@ -150,7 +154,7 @@ impl State<'_> {
     fn otherwise<const T: bool>(
         &mut self,
         branches: &[Branch],
-        nodes: &[Node],
+        nodes: Ids<Node>,
         scope: &Scope,
     ) -> Result<Flow> {
         if T && let Some(first) = branches.first() {
@@ -163,7 +167,7 @@ impl State<'_> {
     fn range<const T: bool>(
         &mut self,
         each: &Branch,
-        otherwise: &[Node],
+        otherwise: Ids<Node>,
         scope: &Scope,
     ) -> Result<Flow> {
         let in_scope = self.variables.len();
@@ -182,7 +186,7 @@ impl State<'_> {
             has_run = true;
             self.random.enter_element(&key, &element);
             self.bind::<T>(&each.pipeline, &subject, key, &element, scope).map_err(here)?;
-            let flow = self.nodes::<T>(&each.nodes, &Scope { dot: Some(&element), ..*scope })?;
+            let flow = self.nodes::<T>(each.nodes, &Scope { dot: Some(&element), ..*scope })?;
             self.random.leave_element();
             self.variables.truncate(in_loop);
             if flow == Flow::Break {
@@ -233,11 +237,12 @@ impl State<'_> {
             error.at(span, label)
         };
         self.emit::<T>(Event::Reach(span));
-        self.budget.spend(4 + invocation.name.len() / BYTES_PER_STEP).map_err(here)?;
+        let name = scope.parts.string(invocation.name, scope.source);
+        self.budget.spend(4 + name.len() / BYTES_PER_STEP).map_err(here)?;
         self.budget.check_stack().map_err(here)?;
-        let template = self.template(&invocation.name).map_err(here)?;
-        let dot = match &invocation.dot {
-            Some(dot) => self.pipeline::<T>(dot, scope)?,
+        let template = self.template(&name).map_err(here)?;
+        let dot = match invocation.dot {
+            Some(dot) => self.pipeline::<T>(&scope.parts.pipelines[dot], scope)?,
             None => self.constant::<T>(span, None),
         };
         let start = self.output.len();

@@ -2,7 +2,7 @@
 
 use super::{Maybe, Scope, Variable, explain};
 use crate::limits::BYTES_PER_STEP;
-use crate::parse::{Command, Operand, Pipeline, Span, Target, Term};
+use crate::parse::{Command, Constant, Operand, Pipeline, Span, Target, Term};
 use crate::value::memory;
 use crate::{
     Args, Error, Event, Function, List, ListType, Map, MapType, Param, Result, State, Str, Value,
@@ -39,6 +39,20 @@ pub(super) struct Argument<'a> {
     pub(super) piped_to: Option<&'a Operand>,
 }
 
+impl Scope<'_> {
+    #[inline]
+    fn value(&self, constant: Constant) -> Value {
+        match constant {
+            Constant::Nil => Value::Nil,
+            Constant::Bool(flag) => Value::Bool(flag),
+            Constant::Int(number) => Value::Int(number),
+            Constant::Uint(number) => Value::Uint64(number),
+            Constant::Float(number) => Value::Float(number),
+            Constant::String(text) => self.parts.string(text, self.source).into(),
+        }
+    }
+}
+
 impl State<'_> {
     pub(super) fn pipeline<const T: bool>(
         &mut self,
@@ -50,9 +64,10 @@ impl State<'_> {
         // Long names and long field chains cost more.
         self.budget.spend(pipeline.span.range().len() / BYTES_PER_STEP).map_err(here)?;
         let mut piped = None;
-        for command in &pipeline.commands {
+        for command in &scope.parts.commands[pipeline.commands] {
             self.budget.spend(4 + command.args.len()).map_err(here)?;
-            let call = Call { head: &command.head, args: &command.args, piped };
+            let call =
+                Call { head: &command.head, args: &scope.parts.operands[command.args], piped };
             piped =
                 Some((command, self.evaluate::<T>(&call, scope)?.filter(|value| !value.is_nil())));
         }
@@ -83,9 +98,7 @@ impl State<'_> {
             return self.term::<T>(call, scope);
         }
         let mut value = self.term::<T>(&Call::bare(head), scope)?;
-        let fields = head.fields(scope.source);
-        for (position, name) in fields.iter().enumerate() {
-            let is_last = position + 1 == fields.len();
+        for (ref name, is_last) in head.fields(scope.source) {
             let Some(receiver) = &value else {
                 self.emit::<T>(Event::Field { of: const { &Value::Nil }, name });
                 if is_last && call.piped.is_some() {
@@ -121,10 +134,14 @@ impl State<'_> {
                 self.emit::<T>(Event::Load(variable));
                 Ok(self.variables[variable].value.clone())
             }
-            Term::Pipeline(pipeline) => self.pipeline::<T>(pipeline, scope),
-            Term::Constant(Value::Nil) => Err(here(Error::new("nil is not a command"))),
-            Term::Constant(Value::Uint64(_)) => Err(here(Error::new("number overflows int"))),
-            Term::Constant(value) => Ok(self.constant::<T>(call.head.span, Some(value.clone()))),
+            Term::Pipeline(pipeline) => {
+                self.pipeline::<T>(&scope.parts.pipelines[*pipeline], scope)
+            }
+            Term::Constant(Constant::Nil) => Err(here(Error::new("nil is not a command"))),
+            Term::Constant(Constant::Uint(_)) => Err(here(Error::new("number overflows int"))),
+            Term::Constant(constant) => {
+                Ok(self.constant::<T>(call.head.span, Some(scope.value(*constant))))
+            }
         }
     }
 
@@ -176,7 +193,7 @@ impl State<'_> {
         for operand in call.args {
             count += 1;
             value = match operand.term {
-                Term::Constant(Value::Nil) => self.constant::<T>(operand.span, None),
+                Term::Constant(Constant::Nil) => self.constant::<T>(operand.span, None),
                 _ => self.evaluate::<T>(&Call::bare(operand), scope)?,
             };
             if value.as_ref().is_some_and(Value::is_true) == stop_at {
@@ -197,7 +214,7 @@ impl State<'_> {
         scope: &Scope,
     ) -> Result<Value> {
         function.check_count(call.count()).map_err(|error| error.at(call.head.span, ""))?;
-        let mut values = Vec::with_capacity(call.count() + usize::from(receiver.is_some()));
+        let mut values = self.spare_arguments.pop().unwrap_or_default();
         values.extend(receiver.cloned());
         for (position, operand) in call.args.iter().enumerate() {
             let param = function.param(position);
@@ -218,6 +235,8 @@ impl State<'_> {
         if let Ok(result) = &result {
             self.emit::<T>(Event::Return { function, args, result, span: call.span() });
         }
+        values.clear();
+        self.spare_arguments.push(values);
         result.map_err(|error| self.failed_call(error, function, call, scope))
     }
 
@@ -236,22 +255,22 @@ impl State<'_> {
         param: Param,
         scope: &Scope,
     ) -> Result<Maybe> {
-        let Term::Constant(constant) = &operand.term else {
+        let Term::Constant(constant) = operand.term else {
             return self.evaluate::<T>(&Call::bare(operand), scope);
         };
         self.emit::<T>(Event::Constant(operand.span));
         // A numeric literal is untyped, and takes the type of the parameter.
         Ok(Some(match (param, constant) {
-            (_, Value::Nil) => return Ok(None),
-            (Param::Int | Param::Uint32 | Param::Duration, Value::Float(number))
-                if (*number as i64) as f64 == *number =>
+            (_, Constant::Nil) => return Ok(None),
+            (Param::Int | Param::Uint32 | Param::Duration, Constant::Float(number))
+                if (number as i64) as f64 == number =>
             {
-                Value::Int(*number as i64)
+                Value::Int(number as i64)
             }
-            (Param::Float, Value::Int(number)) => Value::Float(*number as f64),
-            (Param::Float, Value::Uint64(number)) => Value::Float(*number as f64),
-            (_, Value::Uint64(_)) => return self.evaluate::<T>(&Call::bare(operand), scope),
-            _ => constant.clone(),
+            (Param::Float, Constant::Int(number)) => Value::Float(number as f64),
+            (Param::Float, Constant::Uint(number)) => Value::Float(number as f64),
+            (_, Constant::Uint(_)) => return self.evaluate::<T>(&Call::bare(operand), scope),
+            _ => scope.value(constant),
         }))
     }
 

@@ -1,38 +1,39 @@
 //! Parses Go templates. This file handles blocks, and `pipeline` handles the content of an action.
 
+mod arena;
 mod lexer;
 mod pipeline;
 mod tree;
 
 use std::collections::BTreeMap;
 use std::mem;
-use std::rc::Rc;
 
+pub(crate) use arena::Ids;
 pub(crate) use lexer::find_action;
 use lexer::{AfterText, Kind, Lexer, Token};
 pub use tree::Span;
 pub(crate) use tree::*;
 
+use crate::environment::Functions;
 use crate::limits::Budget;
-use crate::value::memory::Charge;
-use crate::{Environment, Error, Result, Str};
+use crate::{Error, Result, Str};
 
-pub(crate) fn parse(source: &Str, environment: &Environment, budget: &Budget) -> Result<File> {
+pub(crate) fn parse(source: &[u8], functions: &Functions, budget: &Budget) -> Result<Tree> {
     budget.check_string(source.len())?;
     let mut parser = Parser {
         source,
-        bytes: source,
-        environment,
+        functions,
         budget,
         lexer: Lexer::new(source),
         token: Token { kind: Kind::Close, span: Span::new(0..0), follows_space: false },
         scope: Scope::new(),
         depth: 0,
-        tree_bytes: 0,
         definitions: BTreeMap::new(),
-        nodes: Vec::new(),
-        commands: Vec::new(),
-        operands: Vec::new(),
+        parts: Parts::for_source(source.len()),
+        nodes: Vec::with_capacity(24),
+        branches: Vec::with_capacity(8),
+        commands: Vec::with_capacity(8),
+        operands: Vec::with_capacity(8),
     };
     let (nodes, ending) = parser.nodes()?;
     if let Ending::End(span) | Ending::Else(span) = ending {
@@ -40,28 +41,26 @@ pub(crate) fn parse(source: &Str, environment: &Environment, budget: &Budget) ->
             .at(span, "no `if`, `with` or `range` is open here")
             .with_help("look for an extra `end` before it"));
     }
-    let help = "the chart has too many actions; remove templates that it does not need";
-    let here = |error: Error| error.at(parser.token.span, "").with_help(help);
-    budget.check_memory(parser.tree_bytes).map_err(here)?;
-    let _charge = Charge::new(parser.tree_bytes);
-    Ok(File { body: parser.body(None, nodes), definitions: parser.definitions, _charge })
+    let top = parser.block_of(nodes);
+    let Parser { definitions, mut parts, .. } = parser;
+    let bytes = parts.shrink();
+    Ok(Tree { top, definitions: definitions.into_values().collect(), parts, bytes })
 }
 
 struct Parser<'a> {
-    source: &'a Str,
-    bytes: &'a [u8],
-    environment: &'a Environment,
+    source: &'a [u8],
+    functions: &'a Functions,
     budget: &'a Budget,
     lexer: Lexer<'a>,
     /// The next token. Between actions it stays at the last `}}`.
     token: Token,
     scope: Scope<'a>,
     depth: usize,
-    /// The approximate size of the tree so far.
-    tree_bytes: usize,
-    definitions: BTreeMap<Str, Rc<Body>>,
-    // Scratch stacks, so that each list in the tree is allocated once, with its exact size.
+    definitions: BTreeMap<Vec<u8>, Definition>,
+    parts: Parts,
+    // The items of the lists that are still open. They move to `parts` together, so that they are consecutive.
     nodes: Vec<Node>,
+    branches: Vec<Branch>,
     commands: Vec<Command>,
     operands: Vec<Operand>,
 }
@@ -88,7 +87,7 @@ enum Ending {
 
 impl<'a> Parser<'a> {
     fn text(&self, span: Span) -> &'a [u8] {
-        self.bytes.get(span.range()).unwrap_or_default()
+        self.source.get(span.range()).unwrap_or_default()
     }
 
     fn source_text(&self, span: Span) -> String {
@@ -128,7 +127,7 @@ impl<'a> Parser<'a> {
         result
     }
 
-    fn nodes(&mut self) -> Result<(Nodes, Ending)> {
+    fn nodes(&mut self) -> Result<(Ids<Node>, Ending)> {
         let first = self.nodes.len();
         let ending = loop {
             let (text, after) = self.lexer.text()?;
@@ -145,7 +144,7 @@ impl<'a> Parser<'a> {
                 }
             }
         };
-        Ok((self.nodes.drain(first..).collect(), ending))
+        Ok((self.parts.nodes.take(&mut self.nodes, first), ending))
     }
 
     fn action(&mut self) -> Result<Option<Ending>> {
@@ -173,18 +172,19 @@ impl<'a> Parser<'a> {
 
     fn choice(&mut self, keyword: &str) -> Result<Node> {
         let (opening, in_scope) = (self.token.span, self.scope.variables.len());
-        let mut branches = Vec::with_capacity(1);
+        let first = self.branches.len();
         let otherwise = loop {
             self.advance()?;
             let pipeline = self.pipeline(keyword, Kind::Close)?;
             let (nodes, ending) = self.nodes()?;
-            branches.push(Branch { pipeline, nodes });
+            self.branches.push(Branch { pipeline, nodes });
             if !matches!(ending, Ending::Else(_)) || self.word() != keyword.as_bytes() {
                 break self.otherwise(opening, ending)?;
             }
         };
         self.scope.variables.truncate(in_scope);
-        Ok(Node::Choice { branches: branches.into(), otherwise, sets_dot: keyword == "with" })
+        let branches = self.parts.branches.take(&mut self.branches, first);
+        Ok(Node::Choice { branches, otherwise, sets_dot: keyword == "with" })
     }
 
     fn range(&mut self) -> Result<Node> {
@@ -195,19 +195,19 @@ impl<'a> Parser<'a> {
         self.scope.open_ranges -= 1;
         let otherwise = self.otherwise(opening, ending)?;
         self.scope.variables.truncate(in_scope);
-        Ok(Node::Range { each: Box::new(Branch { pipeline, nodes }), otherwise })
+        Ok(Node::Range { each: self.parts.branches.push(Branch { pipeline, nodes }), otherwise })
     }
 
     /// The nodes of a plain `else`, if that is the ending, up to the block's `end`.
-    fn otherwise(&mut self, opening: Span, ending: Ending) -> Result<Nodes> {
+    fn otherwise(&mut self, opening: Span, ending: Ending) -> Result<Ids<Node>> {
         if let Ending::Else(_) = ending {
             self.expect_close("else")?;
             return self.nodes_to_end(opening);
         }
-        self.expect_end(opening, ending).map(|()| Nodes::default())
+        self.expect_end(opening, ending).map(|()| Ids::EMPTY)
     }
 
-    fn nodes_to_end(&mut self, opening: Span) -> Result<Nodes> {
+    fn nodes_to_end(&mut self, opening: Span) -> Result<Ids<Node>> {
         let (nodes, ending) = self.nodes()?;
         self.expect_end(opening, ending).map(|()| nodes)
     }
@@ -232,7 +232,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads a keyword and the quoted name after it.
-    fn template_name(&mut self, context: &str) -> Result<(Str, Span)> {
+    fn template_name(&mut self, context: &str) -> Result<(Text, Span)> {
         let keyword = self.advance()?.span;
         if !matches!(self.token.kind, Kind::String | Kind::RawString) {
             let help = "the name must be a quoted string; use `include` for a computed name";
@@ -246,14 +246,15 @@ impl<'a> Parser<'a> {
         let (name, span) = self.template_name("template clause")?;
         let has_dot = self.token.kind != Kind::Close;
         let dot = has_dot.then(|| self.pipeline("template clause", Kind::Close)).transpose()?;
-        Ok(Node::Template(Box::new(Invocation { span, name, dot })))
+        let dot = dot.map(|dot| self.parts.pipelines.push(dot));
+        Ok(Node::Template(Invocation { span, name, dot }))
     }
 
     fn block(&mut self) -> Result<Node> {
         let (name, span) = self.template_name("block clause")?;
-        let dot = Some(self.pipeline("block clause", Kind::Close)?);
-        self.define(name.clone(), span)?;
-        Ok(Node::Template(Box::new(Invocation { span, name, dot })))
+        let dot = self.pipeline("block clause", Kind::Close)?;
+        self.define(name, span)?;
+        Ok(Node::Template(Invocation { span, name, dot: Some(self.parts.pipelines.push(dot)) }))
     }
 
     fn definition(&mut self) -> Result<()> {
@@ -266,24 +267,27 @@ impl<'a> Parser<'a> {
         self.define(name, span)
     }
 
-    fn define(&mut self, name: Str, opening: Span) -> Result<()> {
+    fn define(&mut self, name: Text, opening: Span) -> Result<()> {
         let outer = mem::replace(&mut self.scope, Scope::new());
         let nodes = self.nested(|parser| parser.nodes_to_end(opening))?;
         self.scope = outer;
-        let body = self.body(Some((name.clone(), opening)), nodes);
-        if self.definitions.get(&name).is_none_or(|earlier| earlier.is_blank) {
-            self.definitions.insert(name, body);
-        } else if !body.is_blank {
-            return Err(Error::new(format!("multiple definition of template {name:?}"))
-                .at(opening, "already defined in this file")
-                .with_help("rename or remove one of the two"));
+        let (block, key) = (self.block_of(nodes), self.parts.bytes(name, self.source));
+        if self.definitions.get(key).is_none_or(|earlier| earlier.block.is_blank) {
+            self.definitions.insert(key.to_vec(), Definition { name, opening, block });
+        } else if !block.is_blank {
+            return Err(Error::new(format!(
+                "multiple definition of template {:?}",
+                Str::from(key)
+            ))
+            .at(opening, "already defined in this file")
+            .with_help("rename or remove one of the two"));
         }
         Ok(())
     }
 
-    fn body(&self, definition: Option<(Str, Span)>, nodes: Nodes) -> Rc<Body> {
+    fn block_of(&self, nodes: Ids<Node>) -> Block {
         let is_space = |span: Span| towline_go::utf8::trim_space(self.text(span)).is_empty();
-        let is_blank = nodes.iter().all(|node| matches!(node, Node::Text(span) if is_space(*span)));
-        Rc::new(Body { source: self.source.clone(), definition, nodes, is_blank })
+        let is_blank = |node: &Node| matches!(node, Node::Text(span) if is_space(*span));
+        Block { nodes, is_blank: self.parts.nodes[nodes].iter().all(is_blank) }
     }
 }

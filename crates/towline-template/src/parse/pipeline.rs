@@ -3,8 +3,8 @@
 use towline_diagnostic::nearest;
 
 use super::lexer::{Kind, Token};
-use super::{Command, Node, Operand, Parser, Pipeline, Span, Target, Term, VariableId};
-use crate::{Error, Result, Str, Value};
+use super::{Command, Constant, Operand, Parser, Pipeline, Span, Target, Term, Text, VariableId};
+use crate::{Error, Result};
 use towline_go::strconv;
 
 /// Variables are found by linear search, which would be slow with more.
@@ -31,7 +31,7 @@ impl Parser<'_> {
                 let error = Error::new("non executable command in pipeline");
                 return Err(error.at(command.head.span, "only a function can follow `|`"));
             }
-            span = start.to(command.args.last().unwrap_or(&command.head).span);
+            span = start.to(self.parts.operands[command.args].last().unwrap_or(&command.head).span);
             self.commands.push(command);
             if self.token.kind == Kind::Pipe {
                 self.advance()?;
@@ -40,7 +40,7 @@ impl Parser<'_> {
         if self.commands.len() == first {
             return Err(Error::new(format!("missing value for {context}")).at(self.token.span, ""));
         }
-        Ok(Pipeline { span, target, commands: self.commands.drain(first..).collect() })
+        Ok(Pipeline { span, target, commands: self.parts.commands.take(&mut self.commands, first) })
     }
 
     fn target(&mut self, context: &str) -> Result<Target> {
@@ -98,13 +98,7 @@ impl Parser<'_> {
             let operand = self.operand()?;
             self.operands.push(operand);
         }
-        let command = Command { head, args: self.operands.drain(first..).collect() };
-        let operands = command.args.iter().chain([&command.head]);
-        let dots = |it: &Operand| it.path(self.bytes).iter().filter(|byte| **byte == b'.').count();
-        let fields = operands.map(dots).sum::<usize>() * size_of::<Str>();
-        let args = size_of_val(&*command.args);
-        self.tree_bytes += size_of::<Node>() + size_of::<Command>() + args + fields;
-        Ok(command)
+        Ok(Command { head, args: self.parts.operands.take(&mut self.operands, first) })
     }
 
     fn operand(&mut self) -> Result<Operand> {
@@ -134,12 +128,12 @@ impl Parser<'_> {
             Kind::Variable => Term::Variable(
                 self.variable(token.span).ok_or_else(|| self.undefined_variable(token.span))?,
             ),
-            Kind::String | Kind::RawString => Term::Constant(self.string(token)?.into()),
+            Kind::String | Kind::RawString => Term::Constant(Constant::String(self.string(token)?)),
             Kind::Number | Kind::Character => Term::Constant(self.number(token)?),
             Kind::LeftParen => self.nested(|parser| {
                 parser.advance()?;
                 let pipeline = parser.pipeline("parenthesized pipeline", Kind::RightParen)?;
-                Ok(Term::Pipeline(Box::new(pipeline)))
+                Ok(Term::Pipeline(parser.parts.pipelines.push(pipeline)))
             })?,
             _ => return Err(self.unexpected("operand")),
         })
@@ -149,45 +143,46 @@ impl Parser<'_> {
         Ok(match self.word() {
             b"and" => Term::Logic(false),
             b"or" => Term::Logic(true),
-            b"true" => Term::Constant(true.into()),
-            b"false" => Term::Constant(false.into()),
-            b"nil" => Term::Constant(Value::Nil),
-            name => {
-                Term::Function(self.environment.function(name).ok_or_else(|| self.unknown_word())?)
-            }
+            b"true" => Term::Constant(Constant::Bool(true)),
+            b"false" => Term::Constant(Constant::Bool(false)),
+            b"nil" => Term::Constant(Constant::Nil),
+            name => Term::Function(self.functions.get(name).ok_or_else(|| self.unknown_word())?),
         })
     }
 
-    pub(super) fn string(&self, token: Token) -> Result<Str> {
+    pub(super) fn string(&mut self, token: Token) -> Result<Text> {
         let within = Span { start: token.span.start + 1, end: token.span.end - 1 };
         let text = self.text(within);
         if token.kind == Kind::RawString && text.contains(&b'\r') {
-            return Ok(Vec::from_iter(text.iter().copied().filter(|byte| *byte != b'\r')).into());
+            let kept = text.iter().copied().filter(|byte| *byte != b'\r');
+            return Ok(self.parts.add_unescaped(kept.collect()));
         }
         if token.kind == Kind::RawString || text.iter().all(|b| b.is_ascii() && *b != b'\\') {
-            return Ok(self.source.slice(within.range()));
+            return Ok(Text::Verbatim(within));
         }
-        strconv::unescape(text).map(Str::from).ok_or_else(|| {
+        strconv::unescape(text).map(|text| self.parts.add_unescaped(text)).ok_or_else(|| {
             Error::new("invalid syntax: a string has an unknown escape")
                 .at(token.span, "")
                 .with_help("double the backslash, or use a raw string in `backquotes`")
         })
     }
 
-    fn number(&self, token: Token) -> Result<Value> {
+    fn number(&self, token: Token) -> Result<Constant> {
         let text = self.text(token.span);
         let is_float = || text.iter().any(|byte| b".eEpP".contains(byte));
         let number = match text {
-            [b'\'', within @ .., b'\''] => strconv::character(within).map(|c| Value::Int(c.into())),
+            [b'\'', within @ .., b'\''] => {
+                strconv::character(within).map(|c| Constant::Int(c.into()))
+            }
             _ => match strconv::parse_integer(text, 0) {
                 // Go ignores a `0x` after a sign, and treats the digit `e` as an exponent.
                 Some(integer) if is_float() && !text.starts_with(b"0") => {
-                    Some((integer as f64).into())
+                    Some(Constant::Float(integer as f64))
                 }
-                Some(integer) => (i64::try_from(integer).map(Value::Int))
-                    .or_else(|_| u64::try_from(integer).map(Value::Uint64))
+                Some(integer) => (i64::try_from(integer).map(Constant::Int))
+                    .or_else(|_| u64::try_from(integer).map(Constant::Uint))
                     .ok(),
-                None if is_float() => strconv::parse_float(text).map(Value::Float),
+                None if is_float() => strconv::parse_float(text).map(Constant::Float),
                 None => None,
             },
         };
@@ -204,7 +199,7 @@ impl Parser<'_> {
         if KEYWORDS.contains(&name.as_str()) {
             return self.unexpected("operand");
         }
-        let known = self.environment.functions().into_iter().map(|function| function.name);
+        let known = self.functions.sorted().into_iter().map(|function| function.name);
         let help = match nearest(&name, known).filter(|_| !name.starts_with(char::is_uppercase)) {
             Some(known) => format!("did you mean `{known}`?"),
             None => format!("a field needs a dot, as in `.{name}`, and a string needs quotes"),

@@ -1,12 +1,10 @@
-//! The syntax tree. Its strings are slices of the source, and its functions are resolved.
+//! The syntax tree. Its functions are resolved, and it refers to its source only by spans, so any thread can build it.
 
-use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::iter;
 use std::ops::Range;
-use std::rc::Rc;
 
-use crate::value::memory::Charge;
-use crate::{Function, Str, Value};
+use super::arena::{Arena, Id, Ids};
+use crate::{Function, Str};
 
 /// A range of bytes of the source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -33,63 +31,122 @@ impl Span {
     }
 }
 
-pub(crate) struct File {
-    pub(crate) body: Rc<Body>,
-    pub(crate) definitions: BTreeMap<Str, Rc<Body>>,
+pub(crate) struct Tree {
+    pub(crate) top: Block,
+    pub(crate) definitions: Vec<Definition>,
+    pub(crate) parts: Parts,
     /// A tree can take thirty times the memory of its source.
-    pub(super) _charge: Charge,
+    pub(crate) bytes: usize,
+}
+
+/// Everything that the ids of a tree refer to.
+pub(crate) struct Parts {
+    pub(crate) nodes: Arena<Node>,
+    pub(crate) branches: Arena<Branch>,
+    pub(crate) pipelines: Arena<Pipeline>,
+    pub(crate) commands: Arena<Command>,
+    pub(crate) operands: Arena<Operand>,
+    unescaped: Arena<Box<[u8]>>,
+}
+
+impl Parts {
+    /// Reserves what a typical source of this length needs.
+    pub(super) fn for_source(bytes: usize) -> Self {
+        Self {
+            nodes: Arena::with_capacity(bytes / 32),
+            branches: Arena::with_capacity(bytes / 128),
+            pipelines: Arena::with_capacity(bytes / 256),
+            commands: Arena::with_capacity(bytes / 32),
+            operands: Arena::with_capacity(bytes / 32),
+            unescaped: Arena::with_capacity(0),
+        }
+    }
+
+    /// Frees the spare capacity, and returns the remaining size in bytes.
+    pub(super) fn shrink(&mut self) -> usize {
+        self.nodes.shrink()
+            + self.branches.shrink()
+            + self.pipelines.shrink()
+            + self.commands.shrink()
+            + self.operands.shrink()
+            + self.unescaped.shrink()
+    }
+
+    pub(super) fn add_unescaped(&mut self, text: Vec<u8>) -> Text {
+        Text::Unescaped(self.unescaped.push(text.into()))
+    }
+
+    pub(super) fn bytes<'a>(&'a self, text: Text, source: &'a [u8]) -> &'a [u8] {
+        match text {
+            Text::Verbatim(span) => source.get(span.range()).unwrap_or_default(),
+            Text::Unescaped(id) => &self.unescaped[id],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn string(&self, text: Text, source: &Str) -> Str {
+        match text {
+            Text::Verbatim(span) => source.slice(span.range()),
+            Text::Unescaped(id) => Str::from(&*self.unescaped[id]),
+        }
+    }
 }
 
 /// The top level of a file, or the content of one `define` or `block`.
-pub(crate) struct Body {
-    /// The whole file.
-    pub(crate) source: Str,
-    /// The name and the opening of a `define` or `block`.
-    pub(crate) definition: Option<(Str, Span)>,
-    pub(crate) nodes: Nodes,
+#[derive(Clone, Copy)]
+pub(crate) struct Block {
+    pub(crate) nodes: Ids<Node>,
     /// Whether it contains only whitespace and comments.
     pub(crate) is_blank: bool,
 }
 
-pub(crate) type Nodes = Box<[Node]>;
+pub(crate) struct Definition {
+    pub(crate) name: Text,
+    pub(crate) opening: Span,
+    pub(crate) block: Block,
+}
 
+#[derive(Clone, Copy)]
 pub(crate) enum Node {
     Text(Span),
     Action(Pipeline),
     /// `if` or `with`, and every `else if` or `else with` after it.
     Choice {
-        branches: Box<[Branch]>,
-        otherwise: Nodes,
+        branches: Ids<Branch>,
+        otherwise: Ids<Node>,
         sets_dot: bool,
     },
     Range {
-        each: Box<Branch>,
-        otherwise: Nodes,
+        each: Id<Branch>,
+        otherwise: Ids<Node>,
     },
-    Template(Box<Invocation>),
+    Template(Invocation),
     Break,
     Continue,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Branch {
     pub(crate) pipeline: Pipeline,
-    pub(crate) nodes: Nodes,
+    pub(crate) nodes: Ids<Node>,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Invocation {
     pub(crate) span: Span,
-    pub(crate) name: Str,
-    pub(crate) dot: Option<Pipeline>,
+    pub(crate) name: Text,
+    pub(crate) dot: Option<Id<Pipeline>>,
 }
 
 /// Identifies a variable name. It is unique within a scope.
 pub(crate) type VariableId = u16;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Pipeline {
     pub(crate) span: Span,
     pub(crate) target: Target,
     /// Never empty.
-    pub(crate) commands: Box<[Command]>,
+    pub(crate) commands: Ids<Command>,
 }
 
 /// The variables to the left of `:=` or `=`.
@@ -101,25 +158,25 @@ pub(crate) struct Target {
     pub(crate) is_assignment: bool,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Command {
     pub(crate) head: Operand,
-    pub(crate) args: Box<[Operand]>,
+    pub(crate) args: Ids<Operand>,
 }
 
 /// A term, and the `.a.b` after it.
+#[derive(Clone, Copy)]
 pub(crate) struct Operand {
     pub(crate) span: Span,
     pub(crate) term: Term,
     /// Where the fields start. They end with the operand.
     fields_start: u32,
-    /// Split on first use, since most of a chart's code does not run.
-    fields: OnceCell<Box<[Str]>>,
 }
 
 impl Operand {
     /// `fields` is an empty span at the end of the term if there are none.
     pub(super) fn new(start: Span, term: Term, fields: Span) -> Self {
-        Self { span: start.to(fields), term, fields_start: fields.start, fields: OnceCell::new() }
+        Self { span: start.to(fields), term, fields_start: fields.start }
     }
 
     #[inline]
@@ -127,26 +184,48 @@ impl Operand {
         self.fields_start < self.span.end
     }
 
-    /// The fields as written, such as `.a.b`.
-    pub(super) fn path<'s>(&self, source: &'s [u8]) -> &'s [u8] {
-        source.get(self.fields_start as usize..self.span.end as usize).unwrap_or_default()
+    /// The name of each field, and whether it is the last.
+    #[inline]
+    pub(crate) fn fields(&self, source: &Str) -> impl Iterator<Item = (Str, bool)> {
+        let (mut dot, end) = (self.fields_start as usize, self.span.end as usize);
+        iter::from_fn(move || {
+            let start = dot + 1;
+            let rest = source.get(start..end)?;
+            dot = start + rest.iter().position(|byte| *byte == b'.').unwrap_or(rest.len());
+            Some((source.slice(start..dot), dot == end))
+        })
     }
 
-    #[inline]
-    pub(crate) fn fields(&self, source: &[u8]) -> &[Str] {
-        let split =
-            || self.path(source).split(|byte| *byte == b'.').skip(1).map(Str::from).collect();
-        self.fields.get_or_init(split)
+    pub(crate) fn field_names(&self, source: &Str) -> Vec<Str> {
+        self.fields(source).map(|(name, _)| name).collect()
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) enum Term {
     Dot,
     Variable(VariableId),
     Function(&'static Function),
     /// `and` or `or`, which stops at the first argument with this truth value.
     Logic(bool),
-    Pipeline(Box<Pipeline>),
-    /// An integer too large for `int` is a [`Value::Uint64`], which only fails when it is used.
-    Constant(Value),
+    Pipeline(Id<Pipeline>),
+    Constant(Constant),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Constant {
+    Nil,
+    Bool(bool),
+    Int(i64),
+    /// An integer too large for `int`. It only fails when it is used as one.
+    Uint(u64),
+    Float(f64),
+    String(Text),
+}
+
+/// The content of a quoted string.
+#[derive(Clone, Copy)]
+pub(crate) enum Text {
+    Verbatim(Span),
+    Unescaped(Id<Box<[u8]>>),
 }

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
+use std::mem;
 use std::path::{Path, PathBuf};
-use std::{mem, thread};
 
 use clap::Arg;
-use towline_chart::{Rendered, Renderer};
+use towline_chart::{Chart, Rendered, Renderer, TemplateCache};
 use towline_cli::Response;
-use towline_core::OutputFile;
 use towline_core::chart::{ChartSource, Online, Release, TemplateRequest, ValueSources};
+use towline_core::{Host, OutputFile};
 use towline_diagnostic::{Diagnostic, Result};
-use towline_native::{NativeHost, STACK_BYTES};
+use towline_native::{NativeHost, in_background};
 
 use super::cluster::ClusterArgs;
 use super::flags::{ReleaseArgs, ValueArgs, ignored, ignored_switch, with_optional_value};
@@ -115,13 +115,9 @@ impl Args {
         }
         let fetcher = self.version.fetcher(&chart, &self.registry)?;
         let chart = ChartSource::parse(&chart).load(&NativeHost, &fetcher)?;
-        if chart.has_schemas() && !release.skip_schema_validation {
-            let chart = chart.clone();
-            // Compile the schemas while the templates render. If the thread cannot start, the render compiles them.
-            let builder = thread::Builder::new().stack_size(STACK_BYTES);
-            let _ = builder.spawn(move || chart.prepare_schemas());
-        }
-        let renderer = Renderer::for_helm(helm, chart)?;
+        let cache = TemplateCache::for_helm(helm);
+        prepare_in_background(&chart, &cache, !release.skip_schema_validation);
+        let renderer = Renderer::with_cache(chart, &cache)?;
         let mut request = TemplateRequest {
             release,
             values: ValueSources::from(args.values).read(&Online(&NativeHost, &fetcher), helm)?,
@@ -152,7 +148,7 @@ impl Args {
             return Ok(findings);
         }
         // The process is about to exit, which frees this memory faster.
-        mem::forget(renderer);
+        mem::forget((renderer, cache));
         let response = match (&args.output_dir, &args.show_only[..]) {
             (None, []) => Response::output(rendered.to_stream()),
             (None, patterns) => Response::output(rendered.to_stream_of(patterns)?),
@@ -166,6 +162,20 @@ impl Args {
             }
         };
         Ok(response.with_diagnostics(rendered.warnings).with_diagnostics(findings.diagnostics))
+    }
+}
+
+/// Parses templates and compiles schemas on other cores. The render does whatever is left when it needs it.
+fn prepare_in_background(chart: &Chart, cache: &TemplateCache, validates: bool) {
+    /// Less than this is parsed in the time that a thread takes to start.
+    const MIN_BYTES: usize = 32 << 10;
+    let preparser = cache.preparser(chart);
+    let with_schemas = (validates && chart.has_schemas()).then(|| chart.clone());
+    if preparser.bytes() >= MIN_BYTES || with_schemas.is_some() {
+        in_background(move || {
+            preparser.run(NativeHost.render_limits());
+            with_schemas.iter().for_each(Chart::prepare_schemas);
+        });
     }
 }
 
