@@ -17,6 +17,20 @@ fn a_values_file_of_many_documents_is_merged() {
 }
 
 #[test]
+fn many_flags_and_files_are_applied_to_large_values_and_traced() {
+    let folder = Folder::new();
+    folder.write("large.yaml", concat_n(30_000, |n| format!("k{n}: 1\n")));
+    folder.write("small.yaml", "k7: 2\n");
+    chart_with(&folder, "values.yaml", "");
+    let flags = " -f small.yaml --set k8=3".repeat(100);
+
+    let values = capped(&folder, &format!("explain . -f large.yaml {flags}")).ok();
+
+    let expected = ["k7: 2  # small.yaml:1", "k8: 3  # --set", "k29999: 1  # large.yaml:30000"];
+    crate::assert_contains(&values, &expected);
+}
+
+#[test]
 fn many_keys_that_sort_by_their_digits_are_written() {
     let template = "# {{ splitn `` -1 (repeat 200000 `a`) | toYaml | trunc -10 }}";
     assert!(rendered("values.yaml", "", template).contains("# _199999: a"));

@@ -2,10 +2,10 @@
 
 use serde::de::IgnoredAny;
 use towline_diagnostic::{Diagnostic, Result, Source};
-use towline_template::{List, Map, Value};
+use towline_template::{List, Value};
 
 use super::layers::Layer;
-use super::{merged, to_map};
+use super::snapshot::{Snapshot, position};
 use crate::{HelmVersion, PathSegment};
 
 /// Helm has the same two limits.
@@ -33,11 +33,11 @@ pub enum Assignment<'a> {
 }
 
 pub(super) fn apply(
-    values: Map,
+    root: &mut Snapshot,
     kind: Assignment<'_>,
     flag: &Source,
     layers: &mut Vec<Layer>,
-) -> Result<Map> {
+) -> Result<()> {
     let mut parser = Parser { kind, flag, rest: flag.text() };
     if let Assignment::Json(helm) = kind
         && flag.text().trim_start().starts_with('{')
@@ -48,85 +48,84 @@ pub(super) fn apply(
         }
         let object = parser.json(flag.text().len())?;
         layers.push(Layer::File(flag.clone(), helm));
-        return Ok(merged(values, &to_map(&object)));
+        root.merge(&Snapshot::of(&object));
+        return Ok(());
     }
-    let (mut root, mut skipped) = (Value::from(values), 0);
+    let mut skipped = 0;
     while !parser.rest.is_empty() {
         let start = parser.offset();
         let Some(path) = parser.path()? else { break };
         let place = flag.place(start..parser.offset() - 1);
         let value = parser.value()?;
-        skipped += skipped_items(&root, &path);
+        skipped += skipped_items(root, &path);
         if skipped > MAX_SKIPPED {
             let message = format!("the indexes skip more than {MAX_SKIPPED} items");
             let help = "a list is filled with nulls up to an index; indexes start at 0";
             return Err(Diagnostic::error(message).at(&place, "").with_help(help));
         }
-        root = with_value(Some(root), &path, value).map_err(|(found, wanted)| {
+        set(root, &path, Snapshot::of(&value)).map_err(|(found, wanted)| {
             let message = format!("this path expects {wanted}, but found {found}");
             let help = "an earlier file or flag set that value; replace the entire value instead";
             Diagnostic::error(message).at(&place, "").with_help(help)
         })?;
         layers.push(Layer::Assignment(path, place));
     }
-    Ok(to_map(&root))
+    Ok(())
 }
 
 /// How many nulls are needed to pad the lists on a path.
-fn skipped_items(root: &Value, path: &[PathSegment]) -> usize {
-    let (mut current, mut skipped) = (root.clone(), 0);
+fn skipped_items(root: &Snapshot, path: &[PathSegment]) -> usize {
+    let (mut current, mut skipped) = (Some(root), 0);
     for step in path {
-        current = match step {
-            PathSegment::Key(key) => current.as_map().and_then(|map| map.get(key)),
-            PathSegment::Index(index) => {
-                let items = current.as_list().map_or(&[][..], |list| list);
-                skipped += index.saturating_sub(items.len());
-                items.get(*index).cloned()
-            }
+        if let PathSegment::Index(index) = step {
+            let length = if let Some(Snapshot::List(items)) = current { items.len() } else { 0 };
+            skipped += index.saturating_sub(length);
         }
-        .unwrap_or_default();
+        current = current.and_then(|parent| parent.child(step));
     }
     skipped
 }
 
-/// Returns a copy of `current` with the value set at the path, or the found and expected types on a mismatch.
-fn with_value(
-    current: Option<Value>,
+/// Sets the value at a path, or returns the found and the expected type on a mismatch.
+fn set(
+    current: &mut Snapshot,
     path: &[PathSegment],
-    value: Value,
-) -> Result<Value, (&'static str, &'static str)> {
-    let Some((step, rest)) = path.split_first() else { return Ok(value) };
+    value: Snapshot,
+) -> Result<(), (&'static str, &'static str)> {
+    let Some((step, rest)) = path.split_first() else {
+        *current = value;
+        return Ok(());
+    };
+    let needs_map = matches!(rest.first(), Some(PathSegment::Key(_)));
+    let empty = if needs_map { Snapshot::Map(Vec::new()) } else { Snapshot::List(Vec::new()) };
     match (step, current) {
-        (PathSegment::Key(key), current @ (None | Some(Value::Map(_)))) => {
-            let map =
-                current.as_ref().and_then(Value::as_map).map(Map::shallow_copy).unwrap_or_default();
-            if !key.is_empty() {
-                map.insert(key.as_str(), with_value(map.get(key), rest, value)?);
-            }
-            Ok(map.into())
-        }
-        (PathSegment::Index(index), current @ (None | Some(Value::List(_)))) => {
-            let mut items =
-                current.as_ref().and_then(Value::as_list).map_or(Vec::new(), |list| list.to_vec());
-            items.resize(items.len().max(index + 1), Value::Nil);
-            // A map replaces a list item of any other type. For the value of a key, that is an error.
-            let item = Some(std::mem::take(&mut items[*index])).filter(|item| match rest.first() {
-                Some(PathSegment::Key(_)) => item.as_map().is_some(),
-                _ => !item.is_nil(),
+        (PathSegment::Key(key), Snapshot::Map(_)) if key.is_empty() => Ok(()),
+        (PathSegment::Key(key), Snapshot::Map(entries)) => {
+            let at = position(entries, key).unwrap_or_else(|at| {
+                entries.insert(at, (key.as_bytes().into(), empty));
+                at
             });
-            items[*index] = with_value(item, rest, value)?;
-            Ok(List::new(items).into())
+            set(&mut entries[at].1, rest, value)
         }
-        (PathSegment::Key(_), Some(other)) => Err((describe(&other), "a map")),
-        (PathSegment::Index(_), Some(other)) => Err((describe(&other), "a list")),
+        (PathSegment::Index(index), Snapshot::List(items)) => {
+            items.resize(items.len().max(index + 1), Snapshot::Null);
+            let item = &mut items[*index];
+            // A map replaces a list item of any other type. For the value of a key, that is an error.
+            if matches!(item, Snapshot::Null) || needs_map && !matches!(item, Snapshot::Map(_)) {
+                *item = empty;
+            }
+            set(item, rest, value)
+        }
+        (PathSegment::Key(_), other) => Err((describe(other), "a map")),
+        (PathSegment::Index(_), other) => Err((describe(other), "a list")),
     }
 }
 
-fn describe(value: &Value) -> &'static str {
+fn describe(value: &Snapshot) -> &'static str {
     match value {
-        Value::Nil => "null",
-        Value::List(_) => "a list",
-        Value::Map(_) => "a map",
+        Snapshot::Null => "null",
+        Snapshot::List(_) => "a list",
+        Snapshot::Map(_) => "a map",
         _ => "a scalar",
     }
 }
@@ -314,6 +313,18 @@ mod tests {
         assert_eq!(assigned(Assignment::Literal, r"a=\,b=").unwrap(), json!({"a": r"\,b="}));
         let from_json = assigned(Assignment::Json(HelmVersion::default()), "a=[1,2] ,b=").unwrap();
         assert_eq!(from_json, json!({"a": [1, 2], "b": null}));
+    }
+
+    #[test]
+    fn merging_and_assigning_leave_a_clone_unchanged() {
+        let base = Values::from_json(&json!({"b": {"x": 1, "z": [1]}, "d": 1}));
+        let mut values = base.clone();
+        values.merge(&Values::from_json(&json!({"a": 1, "b": {"y": 2, "z": {"k": 1}}, "c": null})));
+        values.merge(&Values::default());
+        values.assign(Assignment::Typed, &Source::new("--set", "b.w=0,b.y=3")).unwrap();
+        let b = json!({"w": 0, "x": 1, "y": 3, "z": {"k": 1}});
+        assert_eq!(values.to_json(), json!({"a": 1, "b": b, "c": null, "d": 1}));
+        assert_eq!(base.to_json(), json!({"b": {"x": 1, "z": [1]}, "d": 1}));
     }
 
     #[test]

@@ -33,7 +33,8 @@ impl ValuesFile {
         budget: &mut ParseBudget,
     ) -> Result<Self> {
         let mut warnings = Vec::new();
-        let map = yaml::read_values(source, helm, budget, &mut warnings)?;
+        let map =
+            yaml::read_values(source, helm, budget, &mut warnings).map_err(look_alike::explain)?;
         Ok(Self { map, layer: Some(Layer::File(source.clone(), helm)), warnings })
     }
 
@@ -66,8 +67,7 @@ impl Values {
 
     /// Reads a user's values file as this version of Helm does.
     pub fn from_yaml_for(helm: HelmVersion, source: &Source) -> Result<Self> {
-        let file = ValuesFile::read(source, helm, &mut ParseBudget::default());
-        let mut values = Self::from(&file.map_err(look_alike::explain)?);
+        let mut values = Self::from(&ValuesFile::read(source, helm, &mut ParseBudget::default())?);
         if !source.text().is_ascii() {
             let mut documents = Node::documents(source, 0..source.text().len()).flatten();
             values.warnings.extend(documents.find_map(|document| look_alike::warning(&document)));
@@ -93,18 +93,31 @@ impl Values {
 
     /// Applies other values over these, like a later `-f`: maps are merged, and everything else is replaced.
     pub fn merge(&mut self, other: &Self) {
-        self.root = match *self.root {
-            Snapshot::Null => Arc::clone(&other.root),
-            _ => snapshot(&merged(self.to_map(), &other.to_map())),
-        };
+        match (&*self.root, &*other.root) {
+            (_, Snapshot::Null) => {}
+            (Snapshot::Null, _) => self.root = Arc::clone(&other.root),
+            (_, overrides) => Arc::make_mut(&mut self.root).merge(overrides),
+        }
         self.layers.extend_from_slice(&other.layers);
         self.warnings.extend_from_slice(&other.warnings);
     }
 
     /// Applies one `--set` flag, or one of its variants. `flag` contains the flag's value.
     pub fn assign(&mut self, kind: Assignment<'_>, flag: &Source) -> Result<()> {
-        self.root = snapshot(&assign::apply(self.to_map(), kind, flag, &mut self.layers)?);
-        Ok(())
+        let root = Arc::make_mut(&mut self.root);
+        if matches!(root, Snapshot::Null) {
+            *root = Snapshot::Map(Vec::new());
+        }
+        assign::apply(root, kind, flag, &mut self.layers)
+    }
+
+    /// Adds the first warnings about the values files to the error of a render, since they may be its cause.
+    pub fn explain(&self, error: Diagnostic) -> Diagnostic {
+        const MAX_NOTES: usize = 3;
+        let note = |warning: &Diagnostic| {
+            Some(format!("{}: {}", warning.labels().first()?.place, warning.message()))
+        };
+        self.warnings.iter().filter_map(note).take(MAX_NOTES).fold(error, Diagnostic::with_note)
     }
 
     pub(crate) fn locator(&self) -> Locator {

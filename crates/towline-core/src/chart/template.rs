@@ -106,7 +106,8 @@ impl TemplateRequest {
         renderer: &Renderer,
         post_render: impl FnOnce(&mut Rendered) -> Result<()>,
     ) -> Result<Rendered> {
-        let mut rendered = renderer.render(&self.values, &self.options(host)?)?;
+        let rendered = renderer.render(&self.values, &self.options(host)?);
+        let mut rendered = rendered.map_err(|error| self.values.explain(error))?;
         rendered.crds.retain(|_| self.include_crds);
         post_render(&mut rendered)?;
         rendered.hooks.retain(|hook| !(self.no_hooks || self.skip_tests && hook.is_test()));
