@@ -1,12 +1,15 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
 use crate::{Diagnostic, Label, Severity, printable};
 
 /// The length limit for a message, label or note, since they can quote any amount of input.
 const MAX_TEXT_BYTES: usize = 16 << 10;
+
+/// How much of a line is laid out on each side of a label's start. A minified file can have many findings on one line.
+const CONTEXT_BYTES: usize = 1 << 10;
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -30,7 +33,7 @@ impl Diagnostic {
         if let Some(rule) = self.rule() {
             title = title.id(rule);
         }
-        let snippets = self.labels().iter().enumerate().map(|(index, label)| {
+        let snippets = self.labels().iter().enumerate().flat_map(|(index, label)| {
             let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
             snippet(label, kind)
         });
@@ -43,18 +46,22 @@ impl Diagnostic {
 }
 
 /// Shows only the label's first line, because a whole mapping would bury the message.
-fn snippet(label: &Label, kind: AnnotationKind) -> Snippet<'_, annotate_snippets::Annotation<'_>> {
+fn snippet(label: &Label, kind: AnnotationKind) -> Vec<Element<'_>> {
     let (source, span) = (label.place.source(), label.place.span());
-    let number = label.place.line();
+    let (text, number) = (source.text(), label.place.line());
     let line = source.line_span(number);
-    let within_line = |offset: usize| offset.clamp(line.start, line.end) - line.start;
+    let start = text.floor_char_boundary(span.start.saturating_sub(CONTEXT_BYTES)).max(line.start);
+    let end = text.ceil_char_boundary(span.start + CONTEXT_BYTES).min(line.end);
+    let within = |offset: usize| offset.clamp(start, end) - start;
     let annotation = kind
-        .span(within_line(span.start)..within_line(span.end))
+        .span(within(span.start)..within(span.end))
         .label(Some(truncated(&label.text)).filter(|text| !text.is_empty()));
-    Snippet::source(&source.text()[line.clone()])
-        .line_start(number)
-        .path(printable(&truncated(source.name())))
-        .annotation(annotation)
+    let snippet = Snippet::source(&text[start..end]).line_start(number).annotation(annotation);
+    let path = printable(&truncated(source.name()));
+    if start == line.start {
+        return vec![snippet.path(path).into()];
+    }
+    vec![Origin::path(path).line(number).char_column(label.place.column()).into(), snippet.into()]
 }
 
 fn truncated(text: &str) -> Cow<'_, str> {
@@ -92,6 +99,13 @@ error: GRPC cannot be used over TCP
   |
   = help: use `transport: UDS`";
         assert_eq!(error.to_string(), expected);
+    }
+
+    #[test]
+    fn a_label_far_into_a_line_keeps_its_column() {
+        let source = Source::new("f", format!("\n{0}here{0}", "é".repeat(5000)));
+        let text = Diagnostic::error("x").at(&source.place(10_001..10_005), "").to_string();
+        assert!(text.contains("--> f:2:5001\n") && text.contains("éhereé"), "{text}");
     }
 
     #[test]
