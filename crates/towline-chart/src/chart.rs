@@ -219,7 +219,7 @@ impl Chart {
         }
         let (origin, missing) = (&self.origin, missing.join(", "));
         Err(Diagnostic::error(format!(
-            "{origin}/charts is missing charts that Chart.yaml depends on: {missing}"
+            "{origin}/charts is missing charts that the chart depends on: {missing}"
         ))
         .with_help("fetch them with `towline dependency build`"))
     }

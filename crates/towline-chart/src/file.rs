@@ -44,7 +44,7 @@ impl File {
     }
 
     /// Whether Helm installs it as a CRD.
-    pub(crate) fn is_crd(&self) -> bool {
+    pub fn is_crd(&self) -> bool {
         let extension = self.name.rsplit_once('.').map_or("", |(_, extension)| extension);
         self.name.starts_with("crds/")
             && ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))

@@ -1,5 +1,6 @@
 //! Files in other encodings, layouts and spellings produce the same result as clean ones, or an error with the cause.
 
+mod charts;
 mod keys;
 mod manifests;
 mod text;

@@ -76,7 +76,7 @@ fn warning(chart: &Chart, path: &str, bytes: &[u8]) -> Option<Diagnostic> {
 
 fn is_read_by_helm(path: &str, name: &str) -> bool {
     matches!(name, "values.yaml" | "values.schema.json")
-        || path.split('/').any(|part| part == "templates")
+        || path.split('/').any(|part| matches!(part, "templates" | "crds"))
 }
 
 fn is_environment_file(name: &str) -> bool {

@@ -7,7 +7,7 @@ mod schema;
 
 pub(crate) use crds::CrdFile;
 pub(crate) use schema::ValuesSchema;
-use towline_chart::{Chart, KubeVersion};
+use towline_chart::{Chart, File, KubeVersion};
 use towline_core::EntryKind;
 use towline_diagnostic::{Diagnostic, Place, Source};
 use towline_go::semver::satisfies;
@@ -43,8 +43,28 @@ pub(crate) fn check_files(files: &ChartFiles<'_>) -> Vec<Problem> {
                 .with_help("use .yaml, .yml, .tpl or .txt, or list the file in .helmignore");
             problems.push(in_file(rules::TEMPLATE_EXTENSION, error));
         }
+        problems.extend(check_encoding(files, file));
     }
     problems
+}
+
+/// towline reads more encodings than Helm does, so the render would not reveal these.
+fn check_encoding(files: &ChartFiles<'_>, file: &File) -> Option<Problem> {
+    let name = file.name();
+    let is_parsed = matches!(name, "values.yaml" | "values.schema.json") || file.is_crd();
+    let diagnostic = match Source::is_utf16(file.bytes()) {
+        true if is_parsed => Diagnostic::error(format!("Helm cannot read {name}, which is UTF-16")),
+        true if name.starts_with("templates/") => {
+            Diagnostic::warning(format!("{name} is UTF-16, so its actions are plain text"))
+        }
+        false if file.is_crd() => {
+            let error = Source::decode(files.source(file).name(), file.bytes().to_vec()).err()?;
+            return Some(in_file(rules::INVALID_CRD, error));
+        }
+        _ => return None,
+    };
+    let diagnostic = diagnostic.at(&files.source(file).place(0..0), "");
+    Some(in_file(rules::INVALID_CHART, diagnostic.with_help("save the file as UTF-8")))
 }
 
 /// Compares the declared dependencies with the charts in `charts/`.

@@ -10,16 +10,12 @@ use crate::rules;
 
 /// Adds Helm's findings about a document, unless `problems` already has an error that says more.
 ///
-/// `mentions` searches the whole output of the document's template.
-pub(crate) fn check(
-    document: &Object,
-    mentions: &dyn Fn(&str) -> bool,
-    problems: &mut Vec<Problem>,
-) {
+/// `has_selector` is [`mentions_selector`] of the whole output of the document's template.
+pub(crate) fn check(document: &Object, has_selector: bool, problems: &mut Vec<Problem>) {
     let has_errors = problems.iter().any(|it| it.diagnostic.is_error());
     let found = [
         (rules::INVALID_NAME, name(document).filter(|_| !has_errors)),
-        (rules::INVALID_SELECTOR, selector(document, mentions).filter(|_| !has_errors)),
+        (rules::INVALID_SELECTOR, selector(document).filter(|_| !has_selector && !has_errors)),
         (rules::LIST_ANNOTATION, list_annotation(document)),
     ];
     problems.extend(found.into_iter().filter_map(|(rule, diagnostic)| {
@@ -41,15 +37,17 @@ fn name(document: &Object) -> Option<Diagnostic> {
 }
 
 /// Helm only searches the text, and ignores the API group.
-fn selector(document: &Object, mentions: &dyn Fn(&str) -> bool) -> Option<Diagnostic> {
+pub(crate) fn mentions_selector(output: &str) -> bool {
+    output.contains("matchLabels") || output.contains("matchExpressions")
+}
+
+fn selector(document: &Object) -> Option<Diagnostic> {
     let kind = document.kind;
-    (WORKLOADS.contains(&kind) && !mentions("matchLabels") && !mentions("matchExpressions")).then(
-        || {
-            Diagnostic::error(format!("a {kind} must have `matchLabels` or `matchExpressions`"))
-                .at(document.place_of("kind"), "")
-                .with_help("list the pods' labels under `spec.selector.matchLabels`")
-        },
-    )
+    WORKLOADS.contains(&kind).then(|| {
+        Diagnostic::error(format!("a {kind} must have `matchLabels` or `matchExpressions`"))
+            .at(document.place_of("kind"), "")
+            .with_help("list the pods' labels under `spec.selector.matchLabels`")
+    })
 }
 
 fn list_annotation(document: &Object) -> Option<Diagnostic> {

@@ -5,6 +5,7 @@ mod output;
 mod values;
 
 use std::cell::{Cell, OnceCell};
+use std::collections::HashSet;
 
 use locate::{Locator, Parsed};
 use towline_chart::{Chart, RenderOptions, Rendered, Renderer, Trace, Traced, Values};
@@ -152,15 +153,14 @@ impl<'a> Releases<'a> {
         let manifests = parsed.iter().filter(|it| it.document.hook_events.is_empty());
         let mut problems =
             cluster.duplicates(manifests.flat_map(|it| Object::new(&it.node).flatten()));
+        let with_selectors: HashSet<&str> = (trace.outputs())
+            .filter_map(|(path, text)| objects::helm::mentions_selector(&text).then_some(path))
+            .collect();
         for Parsed { document, node } in &parsed {
             let mut found = check_document(&cluster, node);
             if output::is_linted_by_helm(&document.template) {
-                let mentions = |word: &str| {
-                    trace
-                        .outputs()
-                        .any(|(path, text)| path == document.template && text.contains(word))
-                };
-                objects::helm::check(&Object::new(node), &mentions, &mut found);
+                let has_selector = with_selectors.contains(document.template.as_str());
+                objects::helm::check(&Object::new(node), has_selector, &mut found);
             }
             problems.extend(found);
         }
