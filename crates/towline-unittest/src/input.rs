@@ -106,7 +106,9 @@ pub(crate) fn read_values(source: &Source) -> Result<Value> {
         .next()
         .transpose()
         .map_err(look_alike::explain)?;
-    first.map_or(Ok(Value::Map(Map::default())), |node| Value::from_root(&node))
+    first.map_or(Ok(Value::Map(Map::default())), |node| {
+        Value::from_root(&node).map_err(look_alike::explain)
+    })
 }
 
 /// Moves the values of a subchart's test below that subchart's name. Its globals also go to each chart above it.

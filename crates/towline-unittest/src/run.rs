@@ -225,14 +225,17 @@ fn store(
     jobs: &[Job<'_>],
     finished: &[Finished],
 ) -> Vec<SuiteResult> {
-    let store = |(path, file): (&&Path, &Result<SnapshotFile>)| {
-        let file = file.as_ref().ok()?;
-        let own = jobs.iter().enumerate().filter(|(_, job)| std::ptr::eq(job.snapshots, file));
-        let taken = own.map(|(index, job)| {
-            (job.test.name.as_str(), finished.get(index).map(|it| &it.snapshots))
-        });
-        let error = file.store(taken).err()?;
-        Some(SuiteResult { file: path.into(), error: Some(error), ..SuiteResult::default() })
+    let mut taken: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
+    for (index, job) in jobs.iter().enumerate() {
+        let test = (job.test.name.as_str(), finished.get(index).map(|it| &it.snapshots));
+        taken.entry(&job.suite.snapshot_file).or_default().push(test);
+    }
+    let update = |(path, tests): (&Path, Vec<_>)| {
+        snapshots.get(path)?.as_ref().ok()?.update(tests.into_iter())
     };
-    snapshots.iter().filter_map(store).collect()
+    let updated: Vec<OutputFile> = taken.into_iter().filter_map(update).collect();
+    let failure = |(written, file): (Result<()>, OutputFile)| {
+        Some(SuiteResult { file: file.path, error: Some(written.err()?), ..SuiteResult::default() })
+    };
+    files::write_each(&updated).into_iter().zip(updated).filter_map(failure).collect()
 }

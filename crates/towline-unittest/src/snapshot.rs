@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use towline_core::OutputFile;
 use towline_core::input::{MAX_TEXT_BYTES, read_optional};
 use towline_diagnostic::{Diagnostic, Result, Source};
-use towline_native::{NativeHost, files};
+use towline_native::NativeHost;
 use towline_yaml::helm::{Dialect, WriteError, Writer};
 use towline_yaml::{Data, Node};
 
@@ -47,11 +47,11 @@ impl SnapshotFile {
         Comparisons { stored: self.entries.get(name), is_updating, taken: Taken::default() }
     }
 
-    /// Writes what the tests took, unless the file has that already. A test that did not finish keeps its entries.
-    pub(crate) fn store<'a>(
+    /// Returns the file with what the tests took, unless the file has that already. A test that did not finish keeps its entries.
+    pub(crate) fn update<'a>(
         &self,
         tests: impl Iterator<Item = (&'a str, Option<&'a Taken>)>,
-    ) -> Result<()> {
+    ) -> Option<OutputFile> {
         let mut entries = Entries::new();
         for (name, taken) in tests {
             let stored = self.entries.get(name).filter(|_| !taken.is_some_and(|it| it.is_complete));
@@ -62,11 +62,9 @@ impl SnapshotFile {
             own.extend((1..).zip(taken.iter().flat_map(|it| &it.texts).cloned()));
         }
         entries.retain(|_, own| !own.is_empty());
-        if entries == self.entries {
-            return Ok(());
-        }
-        let file = OutputFile::ordinary(self.path.clone(), to_yaml(&entries));
-        files::write_all(&[file.replacing(self.bytes.clone())])
+        (entries != self.entries).then(|| {
+            OutputFile::ordinary(self.path.clone(), to_yaml(&entries)).replacing(self.bytes.clone())
+        })
     }
 }
 

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pending::Pending;
+pub use pending::changed;
 use towline_core::{Access, OutputFile};
 use towline_diagnostic::{Result, io_error};
 
@@ -33,6 +34,15 @@ pub fn write_all(files: &[OutputFile]) -> Result<()> {
     let staging = Staging::default();
     files.iter().try_for_each(|file| staging.add(file))?;
     staging.commit()
+}
+
+/// Like [`write_all`] for each file, so that one failure does not stop the others. Each folder is prepared only once.
+pub fn write_each(files: &[OutputFile]) -> Vec<Result<()>> {
+    if files.is_empty() {
+        return Vec::new();
+    }
+    let staging = Staging::default();
+    files.iter().map(|file| staging.add(file).and_then(|()| staging.staged().commit())).collect()
 }
 
 /// Atomically creates a folder that contains these files. Their paths are relative to it.
@@ -88,12 +98,7 @@ impl Staging {
 
     /// Renames all staged files to their final paths, unless one of those has changed since it was read.
     pub fn commit(self) -> Result<()> {
-        let mut staged = self.staged();
-        staged.interrupts.check()?;
-        staged.files.iter().try_for_each(Pending::check)?;
-        staged.files.drain(..).try_for_each(Pending::rename)?;
-        staged.created.clear();
-        Ok(())
+        self.staged().commit()
     }
 
     fn write(&self, file: &OutputFile) -> io::Result<()> {
@@ -131,6 +136,15 @@ impl Staging {
 }
 
 impl Staged {
+    fn commit(&mut self) -> Result<()> {
+        let files = std::mem::take(&mut self.files);
+        self.interrupts.check()?;
+        files.iter().try_for_each(Pending::check)?;
+        files.into_iter().try_for_each(Pending::rename)?;
+        self.created.clear();
+        Ok(())
+    }
+
     /// Prepares a folder for temporary files.
     fn enter(&mut self, folder: &Path) -> io::Result<()> {
         if self.entered.contains(folder) {

@@ -49,7 +49,8 @@ impl Pending {
     }
 }
 
-fn changed(path: &Path) -> Diagnostic {
+/// The error for a file that another program changed between the read and the write.
+pub fn changed(path: &Path) -> Diagnostic {
     Diagnostic::error(format!(
         "{} changed after it was read, and was not overwritten",
         path.display()

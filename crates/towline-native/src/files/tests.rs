@@ -31,6 +31,20 @@ fn replacing_keeps_the_mode_and_the_link_and_a_secret_is_private() {
 }
 
 #[test]
+fn separate_writes_go_on_after_one_fails() {
+    let folder = tempfile::tempdir().unwrap();
+    let [a, b] = ["a", "b"].map(|name| output(folder.path().join(name), Access::Ordinary));
+    fs::write(&a.path, "theirs").unwrap();
+    let files = [a.replacing(None), b];
+
+    let ids = write_each(&files).into_iter().map(|result| result.map_err(|error| error.id()));
+
+    assert_eq!(Vec::from_iter(ids), [Err(DiagnosticId::FileChanged), Ok(())]);
+    assert_eq!(files.map(|file| fs::read_to_string(file.path).unwrap()), ["theirs", "new"]);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+}
+
+#[test]
 fn leftovers_are_removed_but_the_files_of_a_concurrent_run_are_not() {
     let folder = tempfile::tempdir().unwrap();
     let file = |name| output(folder.path().join(name), Access::Ordinary);
