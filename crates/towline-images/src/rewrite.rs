@@ -1,11 +1,11 @@
 //! Points the images in objects at a mirror.
 
-use serde_json::Value;
 use towline_diagnostic::Diagnostic;
 use towline_go::base_n::BASE64;
 use towline_go::sort;
 use towline_manifest::Object;
-use towline_yaml::PathSegment;
+use towline_yaml::edit::Replacement;
+use towline_yaml::{Node, PathSegment};
 
 use crate::find::find;
 use crate::occurrence::{Occurrence, Reason, decoded, location};
@@ -26,8 +26,8 @@ impl<'a> Rewriter<'a> {
         Self { prefix, skips, seen: Vec::new(), moved: Vec::new(), warnings: Vec::new() }
     }
 
-    /// Returns the object's new value, unless it has no image to move. `file` is shown in warnings.
-    pub fn rewrite(&mut self, object: &Object, file: &str) -> Option<Value> {
+    /// Returns the strings to replace in the object, unless it has no image to move. `file` is shown in warnings.
+    pub fn rewrite(&mut self, object: &Object, file: &str) -> Option<Vec<Replacement>> {
         const HELP: &str =
             "if the cluster will pull it, point it at the mirror by hand or with a value";
         let mut found = find(object.node());
@@ -54,12 +54,8 @@ impl<'a> Rewriter<'a> {
         found.occurrences.retain(|found| found.span.is_some());
         found.occurrences.first()?;
 
-        let old = object.node().to_json();
-        let mut new = old.clone();
-        for in_string in found.occurrences.chunk_by(|a, b| a.path == b.path) {
-            self.rewrite_string(&old, &mut new, in_string);
-        }
-        Some(new)
+        let strings = found.occurrences.chunk_by(|a, b| a.path == b.path);
+        Some(strings.filter_map(|found| self.rewrite_string(object.node(), found)).collect())
     }
 
     fn should_move(&mut self, image: &Reference) -> bool {
@@ -67,11 +63,11 @@ impl<'a> Rewriter<'a> {
         !self.prefix.contains(image) && !self.skips.iter().any(|skip| skip.matches(image))
     }
 
-    fn rewrite_string(&self, old: &Value, new: &mut Value, found: &[Occurrence]) -> Option<()> {
+    fn rewrite_string(&self, root: &Node, found: &[Occurrence]) -> Option<Replacement> {
         let Occurrence { path, is_base64, .. } = found.first()?;
-        let (old, new) = path.iter().try_fold((old, new), |(old, new), segment| match segment {
-            PathSegment::Key(key) => old.get(key).zip(new.get_mut(key)),
-            PathSegment::Index(index) => old.get(index).zip(new.get_mut(index)),
+        let old = path.iter().try_fold(root, |node, segment| match segment {
+            PathSegment::Key(key) => node.get(key),
+            PathSegment::Index(index) => node.items().get(*index),
         })?;
         let (old, mut text, mut end) = (decoded(old.as_str()?, *is_base64)?, String::new(), 0);
         for occurrence in found {
@@ -85,8 +81,7 @@ impl<'a> Rewriter<'a> {
         if *is_base64 {
             text = String::from_utf8(BASE64.encode(text.as_bytes())).ok()?;
         }
-        *new = text.into();
-        Some(())
+        Some(Replacement { path: path.clone(), text })
     }
 
     /// Returns how many different images were moved, and the warnings.

@@ -1,25 +1,16 @@
 //! Applies changes to objects in place, preserving the rest of the file.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 use towline_diagnostic::Result;
-use towline_yaml::edit::{Intended, draft, rewrite_parts};
+use towline_yaml::edit::{Intended, Replacement, draft, rewrite_parts};
 use towline_yaml::{Data, Node};
 
 use crate::{Manifests, Object};
 
 impl Manifests {
     /// Returns the changes that apply to objects in this file.
-    pub fn own_changes<'c, 'a>(
-        &self,
-        changes: &'c [(&'a Object, Value)],
-    ) -> Cow<'c, [(&'a Object, Value)]> {
-        let is_own = |(object, _): &&(&Object, Value)| object.is_in(self);
-        match changes.iter().filter(is_own).count() == changes.len() {
-            true => changes.into(),
-            false => changes.iter().filter(is_own).cloned().collect(),
-        }
+    pub fn own_changes<'a>(&self, changes: &[(&'a Object, Value)]) -> Vec<(&'a Object, Value)> {
+        changes.iter().filter(|(object, _)| object.is_in(self)).cloned().collect()
     }
 
     /// Returns the file's text with each object set to its new value. A null value removes the object.
@@ -34,19 +25,33 @@ impl Manifests {
         changes: &[(&Object, Value)],
         additions: &[(&Object, Value)],
     ) -> Result<String> {
+        self.write(&self.intended(changes, additions), changes.is_empty() && additions.is_empty())
+    }
+
+    /// Returns the file's text with these strings replaced. It holds the value of only one object at a time.
+    pub fn replace_strings(&self, changes: &[(&Object, Vec<Replacement>)]) -> Result<String> {
+        let mut documents = self.intended(&[], &[]);
+        for (object, strings) in changes {
+            if let Some(old) = find(&mut documents, object.index, &object.path) {
+                *old = Intended::Replaced(object.node(), strings);
+            }
+        }
+        self.write(&documents, changes.is_empty())
+    }
+
+    fn write(&self, documents: &[Intended], is_unchanged: bool) -> Result<String> {
         if let Some(error) = self.errors.first() {
             return Err(error.clone());
         }
-        if changes.is_empty() && additions.is_empty() {
+        if is_unchanged {
             return Ok(self.source.text().to_owned());
         }
-        let documents = self.intended(changes, additions);
         if !self.has_formatting {
             return Ok(crate::json::lines(&Vec::from_iter(
                 documents.iter().map(Intended::to_json),
             )));
         }
-        rewrite_parts(&self.source, &self.nodes(), &documents)
+        rewrite_parts(&self.source, &self.nodes(), documents)
     }
 
     /// Whether the changes plainly result in `text`. This needs less memory than [`Self::rewrite`].

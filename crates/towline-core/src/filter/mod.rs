@@ -14,7 +14,6 @@ pub use inject::{Eject, Inject, is_tunnel, tunnels_in};
 pub(crate) use inject::{has_control_plane, runs_api_server};
 pub use pause::{Pause, Resume};
 pub use policy::AdmissionPolicy;
-use serde_json::Value;
 pub use target::Target;
 use towline_diagnostic::{Diagnostic, Result};
 use towline_manifest::{Manifests, Object};
@@ -39,13 +38,19 @@ pub struct Filtered {
 }
 
 impl Filtered {
-    /// Applies `changes` to each file with `write`.
-    pub(crate) fn new(
+    /// Applies `changes`, which are in the order of `files`, to each file with `write`.
+    pub(crate) fn new<T>(
         files: &[Manifests],
-        changes: &[(&Object, Value)],
-        write: impl Fn(&Manifests, &[(&Object, Value)]) -> Result<String>,
+        mut changes: &[(&Object, T)],
+        write: impl Fn(&Manifests, &[(&Object, T)]) -> Result<String>,
     ) -> Result<Self> {
-        let texts = files.iter().map(|file| write(file, &file.own_changes(changes)));
-        Ok(Self { texts: texts.collect::<Result<_>>()?, ..Self::default() })
+        let mut texts = Vec::new();
+        for file in files {
+            let count = changes.iter().take_while(|(object, _)| object.is_in(file)).count();
+            texts.push(write(file, &changes[..count])?);
+            changes = &changes[count..];
+        }
+        debug_assert!(changes.is_empty(), "the changes are out of order");
+        Ok(Self { texts, ..Self::default() })
     }
 }

@@ -57,16 +57,14 @@ impl Filter for Resume {
             annotation: PAUSE_FORMATTING_KEY,
             undo: &|editor| placement::resume(editor, key),
         };
-        let revert = |file: &Manifests| {
-            let own: Vec<&Object> =
-                paused.iter().copied().filter(|object| object.is_in(file)).collect();
-            edit.revert(file, &own, &[])
+        let revert = |file: &Manifests, own: &[(&Object, ())]| {
+            edit.revert(file, &Vec::from_iter(own.iter().map(|(object, ())| *object)), &[])
         };
+        let changes: Vec<_> = paused.iter().map(|object| (*object, ())).collect();
         Ok(Filtered {
-            texts: files.iter().map(revert).collect::<Result<_>>()?,
             diagnostics: Vec::from_iter(paused.is_empty().then(|| self.nothing_to_do())),
             summary: summary("Resumed", &paused),
-            policy: None,
+            ..Filtered::new(files, &changes, revert)?
         })
     }
 }

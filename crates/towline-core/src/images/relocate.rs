@@ -22,7 +22,7 @@ impl Filter for Relocate {
         for file in files {
             for object in &file.objects {
                 changes.extend(
-                    rewriter.rewrite(object, file.source.name()).map(|value| (object, value)),
+                    rewriter.rewrite(object, file.source.name()).map(|strings| (object, strings)),
                 );
             }
         }
@@ -31,7 +31,7 @@ impl Filter for Relocate {
             0 => format!("No images to relocate to {prefix}."),
             count => format!("Relocated {} to {prefix}.", counted(count, "image")),
         };
-        let filtered = Filtered::new(files, &changes, Manifests::rewrite)?;
+        let filtered = Filtered::new(files, &changes, Manifests::replace_strings)?;
         Ok(Filtered { diagnostics, summary, ..filtered })
     }
 }

@@ -2,7 +2,15 @@
 
 use serde_json::Value;
 
-use crate::{Data, Node};
+use crate::{Data, Node, PathSegment};
+
+/// New text for the string at a path.
+pub struct Replacement {
+    /// The keys and indexes that lead to the string.
+    pub path: Vec<PathSegment>,
+    /// The new string.
+    pub text: String,
+}
 
 /// An intended value whose unchanged parts refer to the parsed tree, so that they cost no memory.
 #[derive(Clone)]
@@ -11,6 +19,8 @@ pub enum Intended<'a> {
     Same(&'a Node),
     /// A new value. As a document or one of [`Self::Items`], null means that it is removed.
     Value(&'a Value),
+    /// The value that this node has, with some of its strings replaced.
+    Replaced(&'a Node, &'a [Replacement]),
     /// A list: what becomes of each existing item, followed by the items to append.
     Items(Vec<Self>),
     /// This map, with a new value for one of its keys.
@@ -28,6 +38,19 @@ impl Intended<'_> {
         match self {
             Self::Same(node) => node.to_json(),
             Self::Value(value) => (*value).clone(),
+            Self::Replaced(node, replacements) => {
+                let mut root = node.to_json();
+                for Replacement { path, text } in *replacements {
+                    let old = path.iter().try_fold(&mut root, |value, step| match step {
+                        PathSegment::Key(key) => value.get_mut(key),
+                        PathSegment::Index(index) => value.get_mut(index),
+                    });
+                    if let Some(old) = old {
+                        *old = text.as_str().into();
+                    }
+                }
+                root
+            }
             Self::Items(items) => kept(items).map(Self::to_json).collect(),
             Self::Entry(map, key, value) => {
                 let entries = map.entries().iter().map(|entry| {
@@ -44,6 +67,7 @@ impl Intended<'_> {
         match self {
             Self::Same(same) => is_written_alike(same, node) || same.to_json() == node.to_json(),
             Self::Value(value) => node.to_json() == **value,
+            Self::Replaced(..) => node.to_json() == self.to_json(),
             Self::Items(items) => {
                 matches!(node.data, Data::List(..))
                     && kept(items).count() == node.items().len()

@@ -19,7 +19,7 @@ use std::ops::Range;
 use serde_json::Value;
 use towline_diagnostic::{Diagnostic, Result, Source};
 
-pub use intended::Intended;
+pub use intended::{Intended, Replacement};
 pub use original_text::{OriginalText, original_texts, restore_texts};
 
 use crate::node::documents;
