@@ -25,7 +25,13 @@ impl<'a> Pod<'a> {
         TEMPLATE_PATHS.into_iter().find_map(|path| {
             let template = object.at(path)?;
             let spec = template.get("spec")?;
-            spec.get("containers").map(|_| Self { object, path, template, spec })
+            // A patch may have only init containers.
+            spec.get("containers").or(spec.get("initContainers")).map(|_| Self {
+                object,
+                path,
+                template,
+                spec,
+            })
         })
     }
 

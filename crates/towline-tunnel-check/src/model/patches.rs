@@ -24,11 +24,12 @@ pub(super) fn mark(items: &mut [Item]) {
         let lacks_image = pod.containers().any(|it| it.image().is_none() && !it.name().is_empty());
         let is_repeated =
             !pod.path.is_empty() && selecting.contains(&(item.kind(), item.object.name()));
-        !has_selector(item)
-            && (lacks_image
-                || is_repeated
-                || item.kind().is_empty() && item.object.name().is_empty()
-                || files.contains(file_name(item.object.place().source().name())))
+        pod.spec.get("containers").is_none()
+            || !has_selector(item)
+                && (lacks_image
+                    || is_repeated
+                    || item.kind().is_empty() && item.object.name().is_empty()
+                    || files.contains(file_name(item.object.place().source().name())))
     };
     targets.extend(items.iter().filter(|item| is_patch(item)).filter_map(workload_name));
     let completeness = |item: &Item| match workload_name(item) {

@@ -30,6 +30,20 @@ fn a_bare_patch_is_a_sidecar_whose_other_volumes_are_not_known() {
 }
 
 #[test]
+fn a_patch_with_only_init_containers_is_checked() {
+    let (_, patch) = base_and_patch();
+    let patch = patch.replace(
+        "containers:\n        - name: gate\n",
+        "initContainers:\n        - name: gate\n          restartPolicy: Always\n",
+    );
+    let rest = without(HOSTED, &["kind: Deployment"]);
+    let check =
+        |edits| check_files(&[("patch.yaml", &edited(&patch, edits)), ("rest.yaml", &rest)]);
+    assert_eq!(check("").tunnels[0].server.as_ref().unwrap().placement, "Sidecar");
+    assert_eq!(problems(&check("=grpc => =http-connect")), ["error protocol-mismatch"]);
+}
+
+#[test]
 fn an_api_server_is_not_blamed_for_what_its_patch_may_add() {
     let (base, patch) = base_and_patch();
     let patch = format!("kind: Deployment\nmetadata: {{name: control-plane}}\n{patch}");
