@@ -3,12 +3,17 @@
 use std::env;
 use std::fmt::Display;
 use std::net::IpAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use kube::Config;
 use kube::config::{AuthInfo, Cluster, Context, Kubeconfig, KubeconfigError};
 use kube::config::{NamedAuthInfo, NamedCluster, NamedContext};
-use towline_diagnostic::{Diagnostic, Result};
+use towline_core::Host;
+use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_native::NativeHost;
+
+/// For a kubeconfig, and for a token file that it names.
+const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// Which cluster to use, and as whom. Each setting overrides the kubeconfig.
 #[derive(Clone, Default)]
@@ -51,12 +56,12 @@ impl Connection {
 
     /// `flag` is the one that selects the context.
     pub(crate) fn config(&self, flag: &str) -> Result<Config> {
-        let file = self.read().map_err(unusable)?;
+        let file = self.read()?;
         let context = self.context_in(&file, flag)?.unwrap_or_default();
         let cluster = file.clusters.into_iter().find(|it| it.name == context.cluster);
         let user = file.auth_infos.into_iter().find(|it| Some(&it.name) == context.user.as_ref());
         let cluster = self.cluster(cluster.and_then(|it| it.cluster).unwrap_or_default())?;
-        let has_own_proxy = cluster.proxy_url.is_some();
+        let (has_own_proxy, has_server) = (cluster.proxy_url.is_some(), cluster.server.is_some());
         let mut config = match cluster.server {
             Some(_) => config_of(cluster, user.and_then(|it| it.auth_info)).map_err(unusable)?,
             None => Config::incluster().map_err(|_| {
@@ -65,6 +70,11 @@ impl Connection {
             })?,
         };
         self.authenticate(&mut config);
+        // kube would send the line break that ends a user's token file. A pod's has none, and must be reloaded.
+        let user = &mut config.auth_info;
+        if let (None, Some(file), true) = (&user.token, &user.token_file, has_server) {
+            user.token = Some(read_text(file.as_ref())?.text().trim().into());
+        }
         // Go never sends loopback traffic to the proxy of the environment.
         let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
         let is_local = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
@@ -73,16 +83,16 @@ impl Connection {
     }
 
     /// Only a file that the flag names must exist.
-    fn read(&self) -> Result<Kubeconfig, KubeconfigError> {
+    fn read(&self) -> Result<Kubeconfig> {
         if let Some(path) = &self.kubeconfig {
-            return Kubeconfig::read_from(path);
+            return read_kubeconfig(path);
         }
         let paths: Vec<PathBuf> = match env::var_os("KUBECONFIG").filter(|it| !it.is_empty()) {
             Some(list) => env::split_paths(&list).collect(),
             None => env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
         };
-        let mut files = paths.iter().filter(|path| path.exists()).map(Kubeconfig::read_from);
-        files.try_fold(Kubeconfig::default(), |merged, file| merged.merge(file?))
+        let mut files = paths.iter().filter(|path| path.exists()).map(|path| read_kubeconfig(path));
+        files.try_fold(Kubeconfig::default(), |merged, file| merged.merge(file?).map_err(unusable))
     }
 
     fn context_in(&self, file: &Kubeconfig, flag: &str) -> Result<Option<Context>> {
@@ -133,6 +143,23 @@ impl Connection {
             user.impersonate_groups = Some(self.as_groups.clone());
         }
     }
+}
+
+fn read_text(path: &Path) -> Result<Source> {
+    // Drop the snippet, which could show a secret.
+    let text = NativeHost
+        .read(path, MAX_FILE_BYTES)
+        .and_then(|bytes| Source::decode(path.to_string_lossy(), bytes));
+    text.map_err(|error| unusable(error.message()))
+}
+
+fn read_kubeconfig(path: &Path) -> Result<Kubeconfig> {
+    // kube has no size limit, and panics on truncated UTF-16. A pipe can be read only once.
+    if path.is_file() {
+        read_text(path)?;
+    }
+    let file = Kubeconfig::read_from(path);
+    file.map_err(|error| unusable(error).with_note(format!("the file is {}", path.display())))
 }
 
 fn config_of(cluster: Cluster, auth_info: Option<AuthInfo>) -> Result<Config, KubeconfigError> {

@@ -3,7 +3,7 @@
 use pgp::composed::{PublicOrSecret, SignedKeyDetails, SignedPublicKey, SignedSecretKey};
 use pgp::packet::{SecretKey, SecretSubkey, Signature, SignatureType};
 use pgp::types::KeyDetails;
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::{Diagnostic, Result, Source};
 
 /// Help text on how to create a secret keyring.
 pub const EXPORT_SECRET_KEYS: &str =
@@ -22,8 +22,25 @@ fn read(keyring: &[u8]) -> Result<Vec<PublicOrSecret>, &'static str> {
     if keyring.get(8..12) == Some(b"KBXf") {
         return Err("is in GnuPG's keybox format, which Helm does not read either");
     }
+    const BEGIN: &str = "-----BEGIN PGP ";
+    let Some(source) =
+        Source::decode("", keyring.to_vec()).ok().filter(|it| it.text().contains(BEGIN))
+    else {
+        return read_block(keyring);
+    };
+    // The parser stops after one armored block, and rejects white space around its lines.
+    let mut keys = Vec::new();
+    for block in source.text().split(BEGIN).skip(1) {
+        let lines =
+            block.lines().flat_map(|line| line.split('\r')).flat_map(|it| [it.trim(), "\n"]);
+        keys.extend(read_block(String::from_iter([BEGIN].into_iter().chain(lines)).as_bytes())?);
+    }
+    Ok(keys)
+}
+
+fn read_block(block: &[u8]) -> Result<Vec<PublicOrSecret>, &'static str> {
     let (keys, _) =
-        PublicOrSecret::from_reader_many(keyring).map_err(|_| "is not an OpenPGP keyring")?;
+        PublicOrSecret::from_reader_many(block).map_err(|_| "is not an OpenPGP keyring")?;
     keys.map(|key| key.map_err(|_| "is damaged or not a keyring")).collect()
 }
 

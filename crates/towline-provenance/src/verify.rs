@@ -34,7 +34,7 @@ impl Verifier {
     /// Checks that a trusted key signed `provenance`, and that it has the archive's digest.
     pub fn verify(&self, provenance: &[u8], file_name: &str, archive: &[u8]) -> Result<Verified> {
         let error = |cause: &str| Diagnostic::error(format!("cannot verify {file_name}: {cause}"));
-        let (message, _) = CleartextSignedMessage::from_armor(provenance)
+        let (message, _) = CleartextSignedMessage::from_armor(signed_message(provenance))
             .map_err(|_| error("its provenance file is not a signed message"))?;
         let key = self.signer_of(&message).map_err(|cause| {
             error(&cause).with_help("get the publisher's current key, and pass it to --keyring")
@@ -69,6 +69,14 @@ impl Verifier {
         }
         Err(format!("no key in {} has signed it", self.origin))
     }
+}
+
+/// Like Helm, ignores any text before and after the message.
+fn signed_message(file: &[u8]) -> &[u8] {
+    const END: &[u8] = b"\n-----END PGP SIGNATURE-----";
+    let find = |bytes: &[u8], mark: &[u8]| bytes.windows(mark.len()).position(|it| it == mark);
+    let rest = &file[find(file, b"-----BEGIN PGP SIGNED MESSAGE-----").unwrap_or(0)..];
+    find(rest, END).map_or(rest, |at| &rest[..at + END.len()])
 }
 
 /// The digests follow the chart's metadata, after a line `...`.

@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
-use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
@@ -13,7 +12,7 @@ use tokio_rustls::TlsAcceptor;
 use towline_core::Host;
 use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_native::NativeHost;
-use towline_x509::Certificate;
+use towline_x509::{Certificate, pem};
 
 use crate::Log;
 
@@ -106,15 +105,18 @@ fn read([certificate, key]: &[PathBuf; 2]) -> Result<Texts> {
 
 fn parse(paths: &[PathBuf; 2], [chain, key]: &Texts) -> Result<Arc<CertifiedKey>> {
     let [chain_path, key_path] = paths.each_ref().map(|path| path.display());
-    let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(chain.as_bytes()).collect();
-    let chain = chain.ok().filter(|chain| !chain.is_empty()).ok_or_else(|| {
+    let chain = pem::blocks(chain).filter(|block| block.label == pem::CERTIFICATE);
+    let chain: Vec<CertificateDer<'_>> = chain.map(|block| block.contents.into()).collect();
+    let chain = Some(chain).filter(|chain| !chain.is_empty()).ok_or_else(|| {
         Diagnostic::error(format!("{chain_path} contains no certificate in PEM"))
             .with_help("--tls-cert needs a file with a line -----BEGIN CERTIFICATE-----")
     })?;
-    let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| {
-        Diagnostic::error(format!("{key_path} contains no unencrypted private key in PEM"))
-            .with_help("--tls-key needs a file with a line such as -----BEGIN PRIVATE KEY-----")
-    })?;
+    let mut keys = pem::blocks(key).filter(|block| block.label.ends_with("PRIVATE KEY"));
+    let key =
+        keys.find_map(|block| PrivateKeyDer::try_from(block.contents).ok()).ok_or_else(|| {
+            Diagnostic::error(format!("{key_path} contains no unencrypted private key in PEM"))
+                .with_help("--tls-key needs a file with a line such as -----BEGIN PRIVATE KEY-----")
+        })?;
     CertifiedKey::from_der(chain, key, &provider()).map(Arc::new).map_err(|error| {
         Diagnostic::error(format!("cannot use {chain_path} with the key {key_path}: {error}"))
             .with_help("pass an X.509 version 3 certificate, and the key that it was issued for")

@@ -152,8 +152,17 @@ fn assert_connection_settings_apply(cluster: &Cluster) {
     let (file, url) = (format!("--kubeconfig {config}"), cluster.url());
     let direct = format!("--kube-apiserver {url} --kube-token {token}");
     let variables = format!("HELM_KUBEAPISERVER={url} HELM_KUBETOKEN={token} HELM_KUBECAFILE={ca}");
+    let folder = Folder::new();
+    folder.write("token", format!("{}\n", token.trim()));
+    let with_token_file = format!(
+        "{{clusters: [{{name: c, cluster: {{server: '{url}', certificate-authority: '{ca}'}}}}],\n\
+          users: [{{name: u, user: {{tokenFile: token}}}}],\n\
+          contexts: [{{name: c, context: {{cluster: c, user: u}}}}], current-context: c}}"
+    );
+    let with_token_file = folder.write("kubeconfig", format!("# YAML\n{with_token_file}"));
     for (settings, expected) in [
         (file.clone(), Ok("shop")),
+        (format!("--kubeconfig {}", with_token_file.display()), Ok("default")),
         (format!("KUBECONFIG=missing:{config} HELM_NAMESPACE=other"), Ok("other")),
         (format!("{file} HELM_KUBECONTEXT=none --kube-context test"), Ok("shop")),
         (format!("{file} HELM_KUBECONTEXT=none"), Err("one of these as --kube-context: test")),
@@ -205,6 +214,13 @@ fn the_cluster_is_used_only_on_request() {
     assert_contains(&template_for(&server, "--validate").exits(1).stderr, &[&server, "refused"]);
     let missing = template_for(&server, "--validate --kubeconfig missing").exits(1);
     assert_contains(&missing.stderr, &["cannot use the kubeconfig", "missing"]);
+}
+
+#[test]
+fn a_kubeconfig_of_truncated_utf_16_is_an_error() {
+    let folder = Folder::new();
+    let flags = format!("--validate --kubeconfig {}", folder.write("k", b"\xff\xfea").display());
+    assert_contains(&template_for("", &flags).exits(1).stderr, &["k is not valid UTF-16"]);
 }
 
 /// Starts a server that gives these answers in turn, and rejects credentials.

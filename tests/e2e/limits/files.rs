@@ -38,6 +38,11 @@ const CASES: &[Case] = &[
         expected: "4 MiB",
     },
     Case {
+        row: "A kubeconfig",
+        input: |f| too_large(f, "template . --validate --kubeconfig"),
+        expected: "16 MiB",
+    },
+    Case {
         row: "Folders searched",
         input: |folder| {
             folder.write("d/".repeat(33) + "m.yaml", "");

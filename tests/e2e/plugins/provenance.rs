@@ -161,3 +161,28 @@ fn a_plugin_whose_name_escapes_the_folder_is_not_packaged() {
     let error = towline().dir(&folder).words("package p").fails();
     assert!(error.contains("no valid `name`") && error.contains("plugin.yaml:1:7"), "{error}");
 }
+
+#[test]
+#[ignore = "needs gpg"]
+fn armored_keys_and_a_provenance_file_are_read_as_they_are_pasted() {
+    let (keys, folder) = (Keys::new(), chart());
+    let read = |path| std::fs::read_to_string(path).unwrap();
+    keys.generate("Other", "ed25519 sign never", "");
+    keys.generate("Signer", "ed25519 sign never", "");
+    sign(&folder, &keys.export("secret", "--export-secret-keys Signer", "")).ok();
+    let provenance = folder.read("app-1.0.0.tgz.prov");
+    folder.write("app-1.0.0.tgz.prov", format!("$ cat\n{provenance}\n \n"));
+    let [other, signer] =
+        ["Other", "Signer"].map(|it| read(keys.export(it, &format!("--armor --export {it}"), "")));
+    let powershell = format!("\u{feff}{signer}").replace('\n', "\r\n");
+
+    for keyring in [
+        format!("{other}{signer}").into_bytes(),
+        signer.replace('\n', " \n  ").into_bytes(),
+        powershell.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
+        folder.write("keyring", keyring);
+        let verified = towline().dir(&folder).words("verify app-1.0.0.tgz --keyring keyring").ok();
+        assert!(verified.contains("Signed by: Signer"), "{verified}");
+    }
+}

@@ -1,12 +1,14 @@
-//! The CA files passed to `pki`.
+//! Certificates and keys.
 
 use std::fs;
 
-use towline_testkit::{Authority, Folder};
+use towline_testkit::{Authority, ChartRepository, Folder, RegistryOptions};
 
 use super::{ENCODINGS, FILE, Format, run_on};
 
-const PASTED: [Format; 2] = [
+const PASTED: [Format; 4] = [
+    ("after a Latin-1 comment", |text| [b"# Z\xfcrich\n", text.as_bytes()].concat()),
+    ("on one line", |text| text.replace('\n', " ").into()),
     ("with text around it", |text| format!("Bag Attributes\n  name: Zürich\n{text}\n$ ").into()),
     ("indented, from a YAML file", |text| format!("    {}", text.replace('\n', "\n    ")).into()),
 ];
@@ -27,5 +29,20 @@ fn a_ca_produces_the_same_kubeconfig_however_it_is_saved() {
     let clean = run(|text| text.into());
     for (format_name, save) in ENCODINGS.into_iter().chain(PASTED) {
         assert!(run(save) == clean, "{format_name}");
+    }
+}
+
+#[test]
+fn a_server_is_trusted_however_its_ca_is_saved() {
+    let repository = ChartRepository::with(RegistryOptions { tls: true, ..Default::default() });
+    repository.folder().write("index.yaml", "apiVersion: v1\nentries: {}\n");
+    let ca = fs::read_to_string(repository.ca_file()).unwrap();
+    let args = format!(
+        "repo add r {} --repository-config r.yaml --repository-cache cache --ca-file",
+        repository.url()
+    );
+    for (format_name, save) in ENCODINGS.into_iter().chain(PASTED) {
+        let run = run_on(&Folder::new(), &args, save(&ca));
+        assert!(run.succeeded(), "{format_name}: {}", run.stderr);
     }
 }

@@ -21,8 +21,10 @@ struct Webhook {
 
 fn write_certificate(folder: &Folder, authority: &Authority) {
     let (cert, key) = authority.issue("webhook", Usage::Server(&["127.0.0.1"]));
-    fs::copy(cert, folder.join("tls.crt")).unwrap();
-    fs::copy(key, folder.join("tls.key")).unwrap();
+    for (name, file) in [("tls.crt", cert), ("tls.key", key)] {
+        // Indented, as if it was copied from a YAML file.
+        folder.write(name, fs::read_to_string(file).unwrap().replace('\n', "\n    "));
+    }
 }
 
 impl Webhook {

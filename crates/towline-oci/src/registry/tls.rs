@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
@@ -110,7 +109,9 @@ fn identity(provider: &CryptoProvider, certificate: &Path, key: &Path) -> Result
         Diagnostic::error(format!("cannot use {certificate} with the key {key}: {cause}"))
     };
     let text = read(key)?;
-    let private_key = PrivateKeyDer::from_pem_slice(text.as_bytes()).map_err(|_| {
+    let blocks = pem::blocks(&text).filter(|block| block.label.ends_with("PRIVATE KEY"));
+    let mut keys = blocks.filter_map(|block| PrivateKeyDer::try_from(block.contents).ok());
+    let private_key = keys.next().ok_or_else(|| {
         Diagnostic::error(format!("{} contains no unencrypted private key in PEM", key.display()))
     })?;
     let chain = certificates(certificate)?;
@@ -127,12 +128,14 @@ fn identity(provider: &CryptoProvider, certificate: &Path, key: &Path) -> Result
 
 fn read(path: &Path) -> Result<String> {
     let bytes = read_config_file(path).map_err(|error| io_error("read", path, &error))?;
-    Ok(Source::decode("", bytes).map(|source| source.text().into()).unwrap_or_default())
+    Ok(Source::decode_lossy("", bytes).text().into())
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read(path)?.as_bytes()).collect();
-    found.ok().filter(|found| !found.is_empty()).ok_or_else(|| {
+    let text = read(path)?;
+    let blocks = pem::blocks(&text).filter(|block| block.label == pem::CERTIFICATE);
+    let found: Vec<_> = blocks.map(|block| block.contents.into()).collect();
+    Some(found).filter(|found| !found.is_empty()).ok_or_else(|| {
         Diagnostic::error(format!("{} contains no certificate in PEM", path.display()))
             .with_help("it should have a line -----BEGIN CERTIFICATE-----")
     })

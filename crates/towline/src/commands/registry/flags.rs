@@ -216,9 +216,8 @@ pub(super) fn read_key(name: &str) -> Result<Source> {
         let bytes = NativeHost.read(Path::new(name), MAX_KEY_BYTES).map_err(|error| {
             error.with_note("`cosign generate-key-pair` creates cosign.key and cosign.pub")
         })?;
-        // Drop the snippet, which would show part of the key.
-        let source = Source::decode(name, bytes);
-        return source.map_err(|_| Diagnostic::error(format!("{name} is not a PEM key")));
+        // An error would show a part of the key.
+        return Ok(Source::decode_lossy(name, bytes));
     };
     let text = env::var(variable)
         .map_err(|_| Diagnostic::error(format!("the variable {variable} is not set")))?;
