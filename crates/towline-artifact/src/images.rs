@@ -86,6 +86,11 @@ impl ImagesRequest {
     fn text(&self, path: &Path, ui: &dyn Ui) -> Result<ImagesResult, Invalid> {
         let SourceOptions { scan, pull, .. } = &self.source;
         let file = input::read_manifests(&NativeHost, path)?;
+        if file.objects.is_empty() {
+            return Err(Diagnostic::error(format!("{} contains no objects", input::name(path)))
+                .with_help("pass manifests, a chart, a Tunnel or a bundle")
+                .into());
+        }
         let mut objects = file.objects.iter();
         let has_kind = objects.clone().any(|object| !object.kind().is_empty());
         if has_kind

@@ -116,3 +116,11 @@ fn typos_that_kubernetes_would_misread_are_reported() {
         assert_contains(&run_on(&Folder::new(), filter, text).exits(status).stderr, &[cause]);
     }
 }
+
+#[test]
+fn images_rejects_input_without_objects() {
+    for text in ["", "---\n# Source: a.yaml\n"] {
+        let error = crate::towline().words("images -").stdin(text).fails();
+        assert!(error.contains("<stdin> contains no objects"), "{error}");
+    }
+}
