@@ -153,18 +153,20 @@ fn edit<T>(path: &Path, change: impl FnOnce(&mut Map<String, Value>) -> Result<T
         .and_then(|()| File::options().append(true).create(true).open(&lock_path))
         .and_then(|file| file.lock().map(|()| file))
         .map_err(|error| io_error("lock", &lock_path, &error))?;
-    let old = read(path)?;
+    let bytes = input::read_optional(&NativeHost, path, MAX_CONFIG_BYTES)?;
+    let old = parse(path, bytes.clone().unwrap_or_default())?;
     let mut config = old.clone();
     let result = change(&mut config)?;
     if config != old {
         let text = format!("{:#}\n", Value::Object(config));
-        files::write_all(&[OutputFile::new(path.to_owned(), text, towline_core::Access::Secret)])?;
+        let file = OutputFile::new(path.to_owned(), text, towline_core::Access::Secret);
+        // Helm and Docker do not take the lock.
+        files::write_all(&[file.replacing(bytes)])?;
     }
     Ok(result)
 }
 
-fn read(path: &Path) -> Result<Map<String, Value>> {
-    let bytes = input::read_optional(&NativeHost, path, MAX_CONFIG_BYTES)?.unwrap_or_default();
+fn parse(path: &Path, bytes: Vec<u8>) -> Result<Map<String, Value>> {
     // No snippet or cause is shown, because it could contain passwords.
     let invalid = || {
         Diagnostic::error(format!("{} is not a JSON object", path.display()))

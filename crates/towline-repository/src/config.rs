@@ -72,22 +72,27 @@ pub struct RepositoryFile {
     /// Each is a map.
     repositories: Vec<Value>,
     other_fields: Map<String, Value>,
+    /// The file as it was read, if it exists.
+    bytes: Option<Vec<u8>>,
 }
 
 impl RepositoryFile {
     /// Reads the file. A missing file has no entries.
     pub fn load(path: &Path) -> Result<Self> {
-        let bytes = input::read_optional(&NativeHost, path, MAX_BYTES)?.unwrap_or_default();
+        let bytes = input::read_optional(&NativeHost, path, MAX_BYTES)?;
         // No snippet is shown, because it could contain passwords.
         let invalid = |cause: &str| {
             Diagnostic::error(format!("{} is not a list of repositories: {cause}", path.display()))
                 .with_help("fix the file, or remove it and add the repositories again")
         };
-        let documents = Source::decode("", bytes).and_then(|source| towline_yaml::parse(&source));
-        let documents = documents.map_err(|error| match error.labels().first() {
-            Some(label) => invalid(&format!("line {} is not valid YAML", label.place.line())),
-            None => invalid("it is not text"),
-        })?;
+        let source = Source::decode("", bytes.clone().unwrap_or_default());
+        let documents =
+            source.and_then(|source| towline_yaml::parse(&source)).map_err(|error| {
+                let cause = error.labels().first().map_or("it is not text".to_owned(), |label| {
+                    format!("line {} is not valid YAML", label.place.line())
+                });
+                error.help().into_iter().fold(invalid(&cause), Diagnostic::with_help)
+            })?;
         let new = || json!({"apiVersion": "", "generated": "0001-01-01T00:00:00Z"});
         let Value::Object(mut other_fields) = documents.first().map_or_else(new, |it| it.to_json())
         else {
@@ -100,7 +105,7 @@ impl RepositoryFile {
             }
             _ => return Err(invalid("`repositories` is not a list of maps")),
         };
-        Ok(Self { path: path.to_owned(), repositories, other_fields })
+        Ok(Self { path: path.to_owned(), repositories, other_fields, bytes })
     }
 
     /// Loads, changes and saves the file, while holding the lock that Helm also takes. An error saves nothing.
@@ -117,7 +122,7 @@ impl RepositoryFile {
         let text = towline_yaml::helm::to_string(&document.into()).map_err(|cause| {
             Diagnostic::error(format!("cannot write {}: {}", path.display(), cause.0))
         })?;
-        let saved = OutputFile::new(file.path, text, Access::Secret);
+        let saved = OutputFile::new(file.path, text, Access::Secret).replacing(file.bytes);
         files::write_all(&[saved]).map(|()| result)
     }
 
@@ -202,6 +207,20 @@ mod tests {
     }
 
     #[test]
+    fn an_edit_by_a_program_that_ignores_the_lock_is_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("repositories.yaml");
+        fs::write(&path, "owner: me").unwrap();
+        let error = RepositoryFile::edit(&path, |file| {
+            fs::write(&path, "owner: you").unwrap();
+            file.set(&entry("a"));
+            Ok(())
+        });
+        assert!(error.unwrap_err().message().contains("changed after it was read"));
+        assert_eq!(fs::read_to_string(&path).unwrap(), "owner: you");
+    }
+
+    #[test]
     fn a_broken_or_huge_file_is_reported_without_its_passwords() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let error = |text: &str| {
@@ -210,6 +229,7 @@ mod tests {
         };
         let broken = error("repositories:\n- password: secret: x");
         assert!(broken.contains("line 2") && !broken.contains("secret"), "{broken}");
+        assert!(error("repositories:\n\t- name: a").contains("indent with spaces"));
         assert!(error(&" ".repeat(MAX_BYTES as usize + 1)).contains("4 MiB"));
     }
 }

@@ -188,6 +188,33 @@ fn a_registry_or_a_bundle_over_a_limit_is_rejected() {
 }
 
 #[test]
+fn a_table_of_contents_over_its_limit_is_not_read() {
+    fn images(folder: &Folder) -> String {
+        let mut image = Image::default();
+        let mut config = image.add("application/vnd.towline.bundle.contents.v1+json", vec![]);
+        config["size"] = json!((64 << 20) + 1);
+        let listing = image.add_manifest(MANIFEST, json!({"config": config, "layers": []}));
+        let root = json!({
+            "artifactType": "application/vnd.towline.bundle",
+            "annotations": {"dev.towline.bundle.version": "1"},
+            "manifests": [listing],
+        });
+        let mut root = image.add_manifest(INDEX, root);
+        root["annotations"] = json!({"org.opencontainers.image.ref.name": "bundle"});
+        folder.write("b/oci-layout", "");
+        folder.write("b/index.json", json!({"schemaVersion": 2, "manifests": [root]}).to_string());
+        for (digest, bytes) in &image.content {
+            folder.write(format!("b/blobs/{}", digest.replace(':', "/")), bytes);
+        }
+        "images b".into()
+    }
+    let case = Case { row: "A bundle's table of contents", input: images, expected: "64 MiB" };
+    // See bundles/, registry/serve.rs and the tests of towline-images.
+    let elsewhere = ["Each list", "Parts of", "Connections to", "A client of", "Files embedded"];
+    assert_section("Bundle files", &[case], &elsewhere);
+}
+
+#[test]
 fn a_plugin_or_a_site_over_a_limit_is_rejected() {
     fn plugin(folder: &Folder, file: &str, bytes: u64) -> String {
         folder.write("p/plugin.yaml", "name: p\nversion: 1.0.0\n");

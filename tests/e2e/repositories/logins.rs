@@ -75,3 +75,17 @@ fn a_broken_or_huge_file_is_kept_and_not_shown() {
         assert!(!error.contains("secret") && home.0.read(CONFIG) == text);
     }
 }
+
+#[test]
+fn a_change_to_the_file_during_a_logout_is_kept() {
+    let home = Home::new();
+    let config = home.0.write(CONFIG, r#"{"credsStore": "edit", "auths": {"a.example": {}}}"#);
+    let script = format!("#!/bin/sh\nread -r _\necho '{{}}' > '{}'\n", config.display());
+    let helper = home.0.write("bin/docker-credential-edit", script);
+    fs::set_permissions(helper, fs::Permissions::from_mode(0o755)).unwrap();
+
+    let error = home.towline("registry logout a.example").env("PATH", home.0.join("bin")).fails();
+
+    assert_contains(&error, &["config.json changed after it was read"]);
+    assert_eq!(home.0.read(CONFIG), "{}\n");
+}

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use towline_diagnostic::Result;
+use towline_diagnostic::{Diagnostic, Result};
 
-use super::{ARTIFACT_TYPE, Base, ROOT_TAG, Resolved, VERSION_KEY, platform};
+use super::{ARTIFACT_TYPE, Base, MAX_CONTENTS_BYTES, ROOT_TAG, Resolved, VERSION_KEY, platform};
 use crate::layout::archive_writer;
 use crate::manifest::Manifest;
 use crate::plan::Plan;
@@ -44,6 +44,11 @@ impl Resolved<'_> {
 
         let generated = Layout::in_memory("the bundle's root");
         let (version, contents) = self.contents.serialize()?;
+        if contents.len() as u64 > MAX_CONTENTS_BYTES {
+            let limit = MAX_CONTENTS_BYTES >> 20;
+            let message = format!("the table of contents would be larger than {limit} MiB");
+            return Err(Diagnostic::error(message).with_help("make several smaller bundles"));
+        }
         let config = generated.add(&version.contents_type(), contents)?;
         let listing =
             generated.add_manifest(None, &Manifest::image(config.clone(), vec![config]))?;
@@ -56,7 +61,7 @@ impl Resolved<'_> {
         let root = generated.add_manifest(None, &root)?;
         let last = Item::named(generated.content(), &root, Name::new("", ROOT_TAG));
         let items = [covered, signatures, vec![last]].concat();
-        Ok((root.digest, archive_writer::write(output, &items, &omitted, copier)?))
+        Ok((root.digest, archive_writer::write(output, None, &items, &omitted, copier)?))
     }
 }
 

@@ -298,7 +298,8 @@ impl<'a> Bundle<'a> {
         let omitted = &self.omitted()? - &create::blobs_of(&new)?;
         // The new signatures come first, so that a blob which they share with the base is read from them.
         let items = [new, items].concat();
-        archive_writer::write(&self.layout.replacement(path), &items, &omitted, copier).map(drop)
+        let output = self.layout.replacement(path);
+        archive_writer::write(&output, Some(self.layout), &items, &omitted, copier).map(drop)
     }
 }
 

@@ -2,14 +2,16 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::fs::File;
+use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use tar::EntryType;
 use towline_diagnostic::{Diagnostic, Result, io_error};
+use towline_native::files::changed;
 
 use super::parts::Parts;
 use super::volume::Volume;
@@ -26,6 +28,21 @@ pub(super) struct Archive {
     pub(super) volume: Arc<Volume>,
     pub(super) parts: Option<Arc<Parts>>,
     ranges: HashMap<Digest, Range<u64>>,
+    /// That of the first file when it was opened. The first of several parts has the checksums of all.
+    version: Option<(u64, SystemTime)>,
+}
+
+impl Archive {
+    /// Fails if the file has been rewritten or replaced since it was opened.
+    pub(super) fn check_unchanged(&self) -> Result<()> {
+        let path = &self.volume.paths[0];
+        if version(fs::metadata(path)) == self.version { Ok(()) } else { Err(changed(path)) }
+    }
+}
+
+/// A file's size and modification time. A bundle is too large to keep for a comparison of its bytes.
+fn version(metadata: io::Result<Metadata>) -> Option<(u64, SystemTime)> {
+    metadata.and_then(|it| Ok((it.len(), it.modified()?))).ok()
 }
 
 pub(super) fn open(path: &Path) -> Result<Layout> {
@@ -42,7 +59,7 @@ pub(super) fn open_parts(whole: &Path) -> Result<Layout> {
 }
 
 fn read(path: &Path, volume: Arc<Volume>, parts: Option<Arc<Parts>>) -> Result<Layout> {
-    let name = path.display().to_string();
+    let (name, version) = (path.display().to_string(), version(volume.first.metadata()));
     let unreadable = |cause: &str| {
         Diagnostic::error(format!("cannot read {name} as a bundle: {}", sanitized(cause)))
             .with_help("a bundle is an uncompressed tar file; if this was one, copy it again")
@@ -62,7 +79,7 @@ fn read(path: &Path, volume: Arc<Volume>, parts: Option<Arc<Parts>>) -> Result<L
         ranges.insert(digest, range);
     }
     let index = Index::parse(&blob::collect(volume.read(index))?, &name)?;
-    let archive = Arc::new(Archive { name: name.clone(), volume, parts, ranges });
+    let archive = Arc::new(Archive { name: name.clone(), volume, parts, ranges, version });
     Ok(Layout { archive: Some(archive.clone()), ..Layout::new(name, archive, index) })
 }
 

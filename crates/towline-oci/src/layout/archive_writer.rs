@@ -12,7 +12,7 @@ use towline_diagnostic::{Diagnostic, Result};
 
 use super::archive::MAX_ENTRIES;
 use super::output::{Output, Staged};
-use super::{BLOB_FOLDER, BLOCK, INDEX_FILE, Index, MARKER, MARKER_FILE, tar_header};
+use super::{BLOB_FOLDER, BLOCK, INDEX_FILE, Index, Layout, MARKER, MARKER_FILE, tar_header};
 use crate::copy::check_distinct;
 use crate::plan::{Node, Plan};
 use crate::{Copier, Digest, Item, blob, parallel};
@@ -28,8 +28,11 @@ pub struct Written {
 }
 
 /// Writes the items and everything they reference, except for the `omitted` blobs.
+///
+/// If the output replaces an `original`, that must still be as it was read.
 pub(crate) fn write(
     output: &Output,
+    original: Option<&Layout>,
     items: &[Item<'_>],
     omitted: &HashSet<Digest>,
     copier: Copier<'_>,
@@ -74,6 +77,12 @@ pub(crate) fn write(
         frame(&file, name, &range)?;
     }
     file.write(&trailer, end)?;
+    if let Some(Err(error)) =
+        original.and_then(|it| it.archive.as_ref()).map(|it| it.check_unchanged())
+    {
+        file.discard();
+        return Err(error);
+    }
     file.commit()
 }
 
@@ -99,4 +108,27 @@ fn frame(file: &Staged, name: &str, range: &Range<u64>) -> Result<()> {
     let header = tar_header(name, tar::EntryType::Regular, range.end - range.start);
     file.write(header.as_bytes(), range.start - BLOCK)?;
     file.write(&vec![0; (range.end.next_multiple_of(BLOCK) - range.end) as usize], range.end)
+}
+
+#[cfg(test)]
+mod tests {
+    use towline_diagnostic::DiagnosticId;
+
+    use super::*;
+
+    #[test]
+    fn a_file_that_was_replaced_after_it_was_opened_is_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let output = Output { path: folder.path().join("a.tar"), part_size: None };
+        let rewrite = |old| write(&output, old, &[], &HashSet::new(), Copier::default());
+        rewrite(None).unwrap();
+        let (first, second) = (Layout::open(&output.path), Layout::open(&output.path));
+        let (first, second) = (first.unwrap(), second.unwrap());
+        rewrite(Some(&first)).unwrap();
+        std::fs::write(&output.path, "newer").unwrap();
+
+        assert_eq!(rewrite(Some(&second)).err().unwrap().id(), DiagnosticId::FileChanged);
+        assert_eq!(std::fs::read(&output.path).unwrap(), b"newer");
+        assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
+    }
 }

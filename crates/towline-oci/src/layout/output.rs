@@ -75,12 +75,17 @@ impl Staged {
         self.reserve().and_then(|()| self.while_syncing(write)).map_err(|error| {
             let paths = &self.volume.paths;
             if paths.iter().all(|path| fs::metadata(path).is_ok_and(|file| file.len() == 0)) {
-                paths.iter().rev().for_each(|path| drop(fs::remove_file(path)));
+                self.discard();
                 return error;
             }
             let partial = paths[0].display();
             error.with_note(format!("run the same command again to resume from {partial}"))
         })
+    }
+
+    /// Removes the files. The first goes last, because it has the lock.
+    pub(super) fn discard(&self) {
+        self.volume.paths.iter().rev().for_each(|path| drop(fs::remove_file(path)));
     }
 
     /// Preallocates the files. This detects a full disk before any download, and reduces contention between writes.
