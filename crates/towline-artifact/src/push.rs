@@ -86,7 +86,6 @@ impl Push<'_> {
         let input = Input::detect(path)?;
         let layout = input.open(self.ui)?;
         if let Some(bundle) = Bundle::of(&layout)? {
-            towline_oci::use_small_pages();
             if let Some(key) = &self.key {
                 signature::verify_root(&bundle, key)?;
                 bundle.check_blobs(Copier::new(self.ui))?;
@@ -116,7 +115,6 @@ impl Push<'_> {
                 .with_help("run `towline bundle` and `towline sign`, and push the result")
                 .into());
         }
-        towline_oci::use_small_pages();
         let writes_lock = selection.lock.is_some();
         let loaded = selection.load(Path::new(""), self.ui)?;
         if let Some(key) = &self.key {

@@ -33,7 +33,6 @@ pub use copy::{Copier, CopyStatus, Progress, Upload};
 pub use digest::Digest;
 pub use layout::{Artifact, FolderWriter, Layout, Name, Output, Written};
 pub use manifest::Descriptor;
-pub use parallel::use_small_pages;
 pub use plan::Item;
 pub use push::{ArtifactSet, ChartPrefix, Destination, PushReport, Pushed};
 pub use registry::{

@@ -7,13 +7,6 @@ use towline_native::Workers;
 
 const TRANSFERS: Workers = Workers { threads: 6, stack_bytes: 2 << 20 };
 
-/// Call this before a large copy. The allocator would otherwise give each of its threads several pages of 2 MiB, which
-/// doubles the memory and gains no speed.
-pub fn use_small_pages() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::thread::disable_transparent_huge_pages(true);
-}
-
 /// Maps items in parallel.
 pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     TRANSFERS.map(items, work)

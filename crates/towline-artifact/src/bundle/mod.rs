@@ -57,7 +57,6 @@ enum Earlier {
 impl BundleRequest {
     /// Downloads the charts and their images, and writes the bundle.
     pub fn run(self, ui: &dyn Ui) -> Result<BundleResult, Invalid> {
-        towline_oci::use_small_pages();
         let Self { selection, output, since } = self;
         let earlier = since.as_deref().map(Earlier::read).transpose()?;
         let loaded = selection.load(&output.path, ui)?;
