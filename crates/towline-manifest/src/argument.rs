@@ -19,14 +19,14 @@ pub struct Argument {
     /// Its source location, for diagnostics.
     pub place: Place,
     /// Its position in the container, for edits.
-    pub slot: ArgumentPosition,
+    pub position: ArgumentPosition,
 }
 
 impl Argument {
     /// Whether the text is final, with no `$(VAR)`, `${PLACEHOLDER}`, `{{ template }}` or shell variable
     /// left.
     pub fn is_known(&self) -> bool {
-        let is_shell = matches!(self.slot.embedding, Embedding::Shell(_));
+        let is_shell = matches!(self.position.embedding, Embedding::Shell(_));
         !(["$(", "${", "{{"].iter().any(|mark| self.text.contains(mark))
             || is_shell && self.text.contains(['$', '`']))
     }
@@ -61,7 +61,7 @@ impl Container<'_> {
             list(self.node, field).iter().enumerate().map(move |(index, item)| Argument {
                 text: item.as_str().unwrap_or(item.place.text()).to_owned(),
                 place: item.place.clone(),
-                slot: ArgumentPosition { field, index, embedding: Embedding::Item },
+                position: ArgumentPosition { field, index, embedding: Embedding::Item },
             })
         };
         arguments_in("command").chain(arguments_in("args")).collect()
@@ -128,8 +128,8 @@ pub(crate) fn embedded(
             remaining.start = start + written.len();
             place = source.place(start..remaining.start);
         }
-        let slot = ArgumentPosition { embedding: embedding(span), ..item.slot.clone() };
-        Argument { text, place, slot }
+        let position = ArgumentPosition { embedding: embedding(span), ..item.position.clone() };
+        Argument { text, place, position }
     };
     parts.into_iter().map(argument).collect()
 }

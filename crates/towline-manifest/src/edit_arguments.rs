@@ -41,7 +41,7 @@ impl ObjectEditor<'_> {
             self.list(&container.path_to("args"))?.insert(0, argument.into());
             return Ok(());
         };
-        let ArgumentPosition { field, index, embedding } = &after.slot;
+        let ArgumentPosition { field, index, embedding } = &after.position;
         let (span, separators) = match embedding {
             Embedding::Item => {
                 self.list(&container.path_to(field))?.insert(index + 1, argument.into());
@@ -66,39 +66,41 @@ impl ObjectEditor<'_> {
 
     /// Sets a flag's value. Returns the old argument verbatim, for [`Self::restore_flag`].
     pub fn set_flag(&mut self, container: Container<'_>, flag: &Flag, value: &str) -> String {
-        let arg = match flag.form {
+        let arg = match flag.syntax {
             FlagSyntax::Split => value.to_owned(),
             _ => format!("--{}={value}", flag.name),
         };
-        self.restore_flag(container, flag, &quoted(&flag.value_word.slot.embedding, &arg))
+        self.restore_flag(container, flag, &quoted(&flag.value_word.position.embedding, &arg))
     }
 
     /// Replaces the argument that contains a flag's value with `stored`, verbatim. Returns the old argument.
     pub fn restore_flag(&mut self, container: Container<'_>, flag: &Flag, stored: &str) -> String {
         let arg = &flag.value_word;
         let length = self.item_text(container, arg).map_or(0, |text| text.len());
-        let span = arg.slot.embedding.span().unwrap_or(0..length);
+        let span = arg.position.embedding.span().unwrap_or(0..length);
         self.splice(container, arg, span, stored)
     }
 
     /// Removes a flag and its value.
     pub fn remove_flag(&mut self, container: Container<'_>, flag: &Flag) {
-        let (first, last) = (&flag.word.slot, &flag.value_word.slot);
+        let (first, last) = (&flag.word.position, &flag.value_word.position);
         if let (Some(from), Some(to)) = (first.embedding.span(), last.embedding.span()) {
             let text = self.item_text(container, &flag.word);
             let start = text.map_or(0, |text| separator_start(text, from.start));
             self.splice(container, &flag.word, start..to.end, "");
             return;
         }
-        for slot in [Some(last).filter(|last| *last != first), Some(first)].into_iter().flatten() {
-            let (path, mut indices) = (container.path_to(slot.field), 0..);
-            self.remove_items(&path, |_| indices.next() == Some(slot.index));
+        for position in
+            [Some(last).filter(|last| *last != first), Some(first)].into_iter().flatten()
+        {
+            let (path, mut indices) = (container.path_to(position.field), 0..);
+            self.remove_items(&path, |_| indices.next() == Some(position.index));
         }
     }
 
     /// Returns the `command` or `args` item that contains `arg`.
     fn item_text(&mut self, container: Container<'_>, arg: &Argument) -> Option<&mut String> {
-        match self.get_mut(&container.path_to(arg.slot.field))?.get_mut(arg.slot.index)? {
+        match self.get_mut(&container.path_to(arg.position.field))?.get_mut(arg.position.index)? {
             Value::String(text) => Some(text),
             _ => None,
         }

@@ -23,7 +23,7 @@ pub struct Flag {
     /// The value, or an empty string for a bare flag.
     pub value: String,
     /// How the name and value are written.
-    pub form: FlagSyntax,
+    pub syntax: FlagSyntax,
     /// The argument that contains the name.
     pub word: Argument,
     /// The argument that contains the value. It differs from `word` only for [`FlagSyntax::Split`].
@@ -53,7 +53,7 @@ impl Flag {
 
     /// Returns the value of a boolean flag. `--name false` means true, followed by a positional argument.
     pub fn as_bool(&self) -> Option<bool> {
-        if self.form == FlagSyntax::Joined { parse_bool(&self.value) } else { Some(true) }
+        if self.syntax == FlagSyntax::Joined { parse_bool(&self.value) } else { Some(true) }
     }
 
     /// Compares names as Kubernetes components do, treating `_` as `-`.
@@ -80,7 +80,7 @@ pub(crate) fn parse(args: &[Argument]) -> Vec<Flag> {
     let mut flags = Vec::new();
     while let Some(arg) = args.find(|arg| is_flag(arg)) {
         let body = arg.text.strip_prefix("--").unwrap_or(&arg.text[1..]);
-        let (name, value, form, value_arg) = match body.split_once('=') {
+        let (name, value, syntax, value_arg) = match body.split_once('=') {
             Some((name, value)) => (name, value, FlagSyntax::Joined, arg),
             None => match args.next_if(|next| !is_flag(next)) {
                 Some(next) => (body, next.text.as_str(), FlagSyntax::Split, next),
@@ -88,7 +88,7 @@ pub(crate) fn parse(args: &[Argument]) -> Vec<Flag> {
             },
         };
         let (name, value) = (name.to_owned(), value.to_owned());
-        flags.push(Flag { name, value, form, word: arg.clone(), value_word: value_arg.clone() });
+        flags.push(Flag { name, value, syntax, word: arg.clone(), value_word: value_arg.clone() });
     }
     flags
 }

@@ -107,7 +107,7 @@ impl Container<'_> {
     /// Returns the container's entire command line, for programs that are recognised only by their flags.
     pub fn invocation(self) -> Invocation {
         let mut args = self.arguments();
-        let has_program = args.first().is_some_and(|arg| arg.slot.field == "command");
+        let has_program = args.first().is_some_and(|arg| arg.position.field == "command");
         self.invocation_of(has_program.then(|| args.remove(0)), args)
     }
 

@@ -70,7 +70,7 @@ impl<'a> Container<'a> {
 
     /// Returns the path at which the container sees a path of its node, if it mounts it.
     pub fn path_of_host(self, on_host: &str) -> Option<String> {
-        let backing = |path: &str| Some(self.resolve(path)?.backing());
+        let backing = |path: &str| Some(self.resolve(path)?.source());
         let wanted = components(on_host);
         self.mounts().iter().find_map(|mount| {
             let mount_path = text(mount, "mountPath")?;
@@ -90,7 +90,7 @@ impl<'a> MountedPath<'a> {
     }
 
     /// Returns the source of the path: the first of [`Self::candidates`].
-    pub fn backing(&self) -> MountSource<'a> {
+    pub fn source(&self) -> MountSource<'a> {
         self.candidates().into_iter().next().unwrap_or(MountSource::Absent)
     }
 
@@ -183,7 +183,7 @@ mod tests {
             ("/map/other", Some(MountSource::Absent)),
             ("/etcetera", None),
         ] {
-            let source = container.resolve(path).map(|mounted| mounted.backing());
+            let source = container.resolve(path).map(|mounted| mounted.source());
             assert_eq!(source, expected, "{path}");
         }
     }

@@ -53,10 +53,10 @@ fn flag(name: &str, value: &str, origin: &Node) -> Flag {
     let word = Argument {
         text: format!("--{name}={value}"),
         place: origin.place.clone(),
-        slot: ArgumentPosition { field: ARGUMENTS, index: 0, embedding: Embedding::Item },
+        position: ArgumentPosition { field: ARGUMENTS, index: 0, embedding: Embedding::Item },
     };
     let (name, value) = (name.to_owned(), value.to_owned());
-    Flag { name, value, form: FlagSyntax::Joined, value_word: word.clone(), word }
+    Flag { name, value, syntax: FlagSyntax::Joined, value_word: word.clone(), word }
 }
 
 #[cfg(test)]

@@ -30,7 +30,7 @@ impl ConfigFolder {
             let config = format!("{on_node}/{}", openshift::BOOTSTRAP_FILE);
             return Ok(Self { on_node: on_node.to_owned(), in_pod: in_pod.to_owned(), config });
         };
-        let on_node = |path: &str| match api_server.container.resolve(path)?.backing() {
+        let on_node = |path: &str| match api_server.container.resolve(path)?.source() {
             MountSource::Host(path) => Some(path),
             _ => None,
         };

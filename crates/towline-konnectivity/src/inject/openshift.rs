@@ -38,7 +38,7 @@ impl<'a> Injection<'a> {
         let Some(file) = self.api_server.flags_file() else { return Ok(api_server) };
         let source = self.mounted_file(&file.value)?;
         let mounted = source.as_ref().map(read_config).transpose()?.unwrap_or_default();
-        let backing = api_server.container.resolve(&file.value).map(|it| it.backing());
+        let backing = api_server.container.resolve(&file.value).map(|it| it.source());
         // The installer merges overrides into a file on the host, but not into a ConfigMap.
         let is_final = source.is_some() && !matches!(backing, Some(MountSource::Host(_)));
         let standalone = self.objects().filter(|object| !is_final && object.kind() == KIND);

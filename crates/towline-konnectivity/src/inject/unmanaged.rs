@@ -83,7 +83,7 @@ impl Injection<'_> {
         let flag = self.api_server.egress_flag();
         if let (Existing::Unavailable, [], Some(flag)) = (existing, sidecars, flag) {
             let mounted = self.api_server.container.resolve(&flag.value);
-            let location = match mounted.map(|mounted| mounted.backing()) {
+            let location = match mounted.map(|mounted| mounted.source()) {
                 Some(MountSource::ConfigMap { name, key }) => {
                     format!("the key {key} of the ConfigMap {name}")
                 }

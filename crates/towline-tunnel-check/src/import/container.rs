@@ -108,7 +108,7 @@ fn image(proxy: &Proxy<'_>, builder: &mut TunnelBuilder) {
         _ => builder.set(&format!("{role}.image"), written, place),
     }
     let program =
-        proxy.invocation.program.as_ref().filter(|word| word.slot.embedding == Embedding::Item);
+        proxy.invocation.program.as_ref().filter(|word| word.position.embedding == Embedding::Item);
     if let Some(word) = program.filter(|word| word.text != format!("/{}", proxy.program.name())) {
         builder.set(&format!("{role}.command"), vec![word.text.clone()], &word.place);
     }
@@ -186,7 +186,7 @@ pub(super) fn secret(
     let Some(first) = files.iter().find_map(|(flag, _)| proxy.given(flag)) else { return };
     let given: Vec<_> = files.iter().filter(|(flag, _)| proxy.given(flag).is_some()).collect();
     let mut names = given.iter().map(|(flag, wanted)| {
-        match proxy.container.resolve(proxy.get(flag)?.text)?.backing() {
+        match proxy.container.resolve(proxy.get(flag)?.text)?.source() {
             MountSource::Secret { name, key } if key == *wanted => Some(name),
             _ => None,
         }

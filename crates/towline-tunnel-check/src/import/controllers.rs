@@ -18,7 +18,7 @@ pub(super) fn read(tunnel: &Tunnel<'_>, builder: &mut TunnelBuilder) {
 }
 
 fn secret_behind<'a>(proxy: &Proxy<'a>, flag: &str) -> Option<(&'a str, String)> {
-    let source = proxy.container.resolve(proxy.get(flag)?.text)?.backing();
+    let source = proxy.container.resolve(proxy.get(flag)?.text)?.source();
     if let MountSource::Secret { name, key } = source { Some((name, key)) } else { None }
 }
 

@@ -36,7 +36,7 @@ pub(super) fn read<'a>(tunnel: &Tunnel<'a>, builder: &mut TunnelBuilder) {
 /// The key of a Secret that is mounted under the name `kubeconfig`.
 fn kubeconfig_key(server: &Proxy<'_>) -> Option<String> {
     let mounted = server.container.resolve(server.get("kubeconfig")?.text)?;
-    let MountSource::Secret { key, .. } = mounted.backing() else { return None };
+    let MountSource::Secret { key, .. } = mounted.source() else { return None };
     (mounted.path == "kubeconfig").then_some(key)
 }
 

@@ -226,5 +226,5 @@ pub(crate) fn shows_all_mounts(item: &Item, container: Container<'_>) -> bool {
 
 /// The path on the node, if `path` is on a hostPath volume.
 pub(super) fn host_path(container: Container<'_>, path: &str) -> Option<String> {
-    if let MountSource::Host(path) = container.resolve(path)?.backing() { Some(path) } else { None }
+    if let MountSource::Host(path) = container.resolve(path)?.source() { Some(path) } else { None }
 }

@@ -130,11 +130,11 @@ impl<'a> Proxy<'a> {
 
     /// Whether another program starts it, which may add arguments and has a different image.
     pub(crate) fn is_wrapped(&self) -> bool {
-        let slot = self.invocation.program.as_ref().map(|word| &word.slot);
+        let position = self.invocation.program.as_ref().map(|word| &word.position);
         let has_command = !list(self.container.node, &["command"]).is_empty();
-        slot.is_some_and(|slot| {
-            slot.embedding == Embedding::Item
-                && (slot.index > 0 || slot.field == "args" && has_command)
+        position.is_some_and(|position| {
+            position.embedding == Embedding::Item
+                && (position.index > 0 || position.field == "args" && has_command)
         })
     }
 
@@ -154,7 +154,7 @@ impl<'a> Proxy<'a> {
     /// The last occurrence of the flag, unless its value is empty.
     pub(crate) fn given(&self, name: &str) -> Option<&Flag> {
         let last = self.invocation.flags.iter().rfind(|flag| flag.name == name)?;
-        (last.form == FlagSyntax::Bare || !last.value.is_empty()).then_some(last)
+        (last.syntax == FlagSyntax::Bare || !last.value.is_empty()).then_some(last)
     }
 
     /// The first of these flags that is given.
@@ -177,7 +177,7 @@ impl<'a> Proxy<'a> {
         let known = release::Flag::named(self.program, name)?;
         let release = self.release.unwrap_or(Release::NEWEST);
         let (text, place, is_given) = match self.given(name) {
-            Some(flag) if flag.form != FlagSyntax::Joined && !known.takes_value() => {
+            Some(flag) if flag.syntax != FlagSyntax::Joined && !known.takes_value() => {
                 ("true", flag.place(), true)
             }
             Some(flag) => (final_value(flag)?, flag.value_place(), true),
@@ -258,7 +258,7 @@ impl<'a> Proxy<'a> {
     /// The projection of an agent's token, as the entry `serviceAccountToken`.
     pub(crate) fn token(&self) -> Option<&'a Node> {
         let mounted = self.container.resolve(self.get("service-account-token-path")?.text)?;
-        let MountSource::Token { audience } = mounted.backing() else { return None };
+        let MountSource::Token { audience } = mounted.source() else { return None };
         let sources = list(mounted.volume?, &["projected", "sources"]);
         let mut tokens = sources.iter().filter_map(|source| source.get("serviceAccountToken"));
         tokens.find(|token| token.get("audience").and_then(Node::as_str) == audience)

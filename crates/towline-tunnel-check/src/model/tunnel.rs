@@ -131,7 +131,7 @@ impl<'a> Tunnel<'a> {
     pub(crate) fn placement(&self) -> &'static str {
         let Some(server) = self.server else { return "Deployment" };
         let socket = server.get("uds-name").and_then(|it| server.container.resolve(it.text));
-        match socket.map(|mounted| mounted.backing()) {
+        match socket.map(|mounted| mounted.source()) {
             _ if self.sidecar_of().is_some() => "Sidecar",
             Some(MountSource::Host(_)) => "StaticPod",
             // Only a container of the same pod can reach such a socket.

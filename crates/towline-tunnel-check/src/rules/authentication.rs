@@ -167,7 +167,7 @@ fn token_audience(agent: &Proxy<'_>, server: &Proxy<'_>) -> Found {
 fn sends_own_token(agent: &Proxy<'_>) -> bool {
     agent.get("service-account-token-path").is_some_and(|path| {
         match agent.container.resolve(path.text) {
-            Some(mounted) => matches!(mounted.backing(), MountSource::Token { .. }),
+            Some(mounted) => matches!(mounted.source(), MountSource::Token { .. }),
             None => path.text.starts_with(SERVICE_ACCOUNT_FOLDER),
         }
     })

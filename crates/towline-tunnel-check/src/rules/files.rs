@@ -123,8 +123,7 @@ fn secret_missing<'a>(proxy: &Proxy<'a>, tunnel: &Tunnel<'a>) -> Vec<Diagnostic>
     let (files, object) = (&tunnel.parts.files, &proxy.item.object);
     let missing = |flag: &str| {
         let mounted = proxy.container.resolve(proxy.get(flag)?.text)?;
-        let (MountSource::Secret { name, .. }, volume) = (mounted.backing(), mounted.volume?)
-        else {
+        let (MountSource::Secret { name, .. }, volume) = (mounted.source(), mounted.volume?) else {
             return None;
         };
         // Another source of a projected volume may have the file.
@@ -181,7 +180,7 @@ fn file_not_readable(flag: &Flag, proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
     let mode = own_mode.or_else(|| source.get("defaultMode"))?;
     let readable = if user.groups.contains(&0) { 0o044 } else { 0o004 };
     // The kubelet makes the pod's user the owner of a token.
-    let is_token = matches!(mounted.backing(), MountSource::Token { .. });
+    let is_token = matches!(mounted.source(), MountSource::Token { .. });
     (number(mode)? & readable == 0 && !is_token).then(|| {
         Diagnostic::error(format!(
             "user {} cannot read the files of the volume {}",
@@ -206,7 +205,7 @@ const CLUSTER_KEYS_EXPOSED: Rule = Rule {
 fn cluster_keys_exposed(server: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
     let key = server.get("cluster-key")?;
     let mounted = server.container.resolve(key.text)?;
-    let MountSource::Host(path) = mounted.backing() else { return None };
+    let MountSource::Host(path) = mounted.source() else { return None };
     let is_whole_folder = !mounted.path.is_empty() && mounted.mount.get("subPath").is_none();
     let is_in_pki = path.strip_suffix(file_name(&path)) == Some("/etc/kubernetes/pki/");
     (is_whole_folder && is_in_pki).then(|| {

@@ -88,10 +88,10 @@ const INVALID_FLAG_VALUE: Rule = Rule {
 fn invalid_flag_value(flag: &Flag, proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
     let name = &flag.name;
     let known = release::Flag::named(proxy.program, name)?;
-    if flag.form == FlagSyntax::Bare && known.takes_value() {
+    if flag.syntax == FlagSyntax::Bare && known.takes_value() {
         // A wrapper may append the value, as Gardener's reloader did with the replica count.
         let last = proxy.invocation.arguments.last();
-        if proxy.is_wrapped() && last.is_some_and(|word| word.slot == flag.word.slot) {
+        if proxy.is_wrapped() && last.is_some_and(|word| word.position == flag.word.position) {
             return None;
         }
         let finding = Diagnostic::error(format!("--{name} has no value"));
@@ -102,7 +102,7 @@ fn invalid_flag_value(flag: &Flag, proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
     }
     let is_last = proxy.invocation.flag(name).is_some_and(|last| std::ptr::eq(last, flag));
     let is_unread = known.kind == Kind::Labels && proxy.disabled("count-server-leases").is_some();
-    if !is_last || is_unread || flag.form != FlagSyntax::Joined && !known.takes_value() {
+    if !is_last || is_unread || flag.syntax != FlagSyntax::Joined && !known.takes_value() {
         return None;
     }
     // An identifier's key is checked even if its value is a variable.
@@ -131,7 +131,7 @@ const SPLIT_BOOLEAN: Rule = Rule {
 fn split_boolean(flag: &Flag, proxy: &Proxy<'_>, _: &Tunnel<'_>) -> Found {
     let is_boolean = !release::Flag::named(proxy.program, &flag.name)?.takes_value();
     let is_false = parse_bool(&flag.value) == Some(false);
-    (is_boolean && flag.form == FlagSyntax::Split && is_false).then(|| {
+    (is_boolean && flag.syntax == FlagSyntax::Split && is_false).then(|| {
         Diagnostic::warning(format!(
             "--{} is enabled, because a boolean flag does not accept a separate value",
             flag.name
@@ -172,7 +172,7 @@ const UNDEFINED_VARIABLE: Rule = Rule {
 };
 
 fn undefined_variable(flag: &Flag, proxy: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
-    if flag.value_word.slot.embedding != Embedding::Item
+    if flag.value_word.position.embedding != Embedding::Item
         || proxy.container.node.get("envFrom").is_some()
     {
         return None;

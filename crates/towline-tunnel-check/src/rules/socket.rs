@@ -53,7 +53,7 @@ enum Location<'a> {
 /// `None` for a path that is private to its container.
 fn location<'a>(container: Container<'a>, path: &str) -> Option<Location<'a>> {
     let mounted = container.resolve(path)?;
-    Some(match mounted.backing() {
+    Some(match mounted.source() {
         MountSource::Host(path) => Location::Node(path),
         _ => Location::Volume(mounted.volume_name, mounted.path),
     })
@@ -148,7 +148,7 @@ fn socket_not_shared(frontend: &Frontend<'_>, _: &Tunnel<'_>) -> Found {
                 .iter()
                 .flatten()
                 .any(|(Location::Node(it) | Location::Volume(_, it))| is_placeholder(it));
-            let is_claim = matches!(theirs.backing(), MountSource::Unknown);
+            let is_claim = matches!(theirs.source(), MountSource::Unknown);
             if locations[0] == locations[1] && (can_share || is_claim)
                 || is_open
                 || theirs.volume.is_none()
@@ -194,7 +194,7 @@ fn socket_folder(server: &Proxy<'_>, tunnel: &Tunnel<'_>) -> Found {
         it.role() == Role::Init
             && it.mounts().iter().any(|mount| text(mount, "name") == Some(mounted.volume_name))
     });
-    let (key, problem, help) = match mounted.backing() {
+    let (key, problem, help) = match mounted.source() {
         _ if mounted.volume.is_none() && server.item.is_complete() => {
             ("name", "the pod has no volume with this name", "add the volume, as an emptyDir")
         }
@@ -245,7 +245,7 @@ fn socket_permission(frontend: &Frontend<'_>, _: &Tunnel<'_>) -> Found {
     let (client, owner) = (User::of_api_server(frontend.api_server?)?, User::of_proxy(server)?);
     // With an fsGroup the kubelet sets up pod volumes so that new files inherit that group.
     let mounted = server.container.resolve(server.get("uds-name")?.text)?;
-    let is_on_node = matches!(mounted.backing(), MountSource::Host(_));
+    let is_on_node = matches!(mounted.source(), MountSource::Host(_));
     let fs_group = server.container.identity().fs_group.filter(|_| !is_on_node);
     let group = fs_group.map_or(Some(owner.gid), number)?;
     let may_connect =
