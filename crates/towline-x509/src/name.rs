@@ -3,6 +3,7 @@
 use std::fmt;
 use std::net::IpAddr;
 
+use x509_parser::oid_registry::OidRegistry;
 use x509_parser::prelude::{FromDer, GeneralName, X509Name};
 use yasna::{DERWriter, Tag, tags};
 
@@ -47,7 +48,10 @@ impl Name {
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        X509Name::from_der(&self.0).map_or(Ok(()), |(_, name)| name.fmt(f))
+        let Ok((_, name)) = X509Name::from_der(&self.0) else { return Ok(()) };
+        // The default registry also names every algorithm, which would make the Helm plugin larger.
+        let text = name.to_string_with_registry(&OidRegistry::default().with_x509());
+        f.write_str(text.as_deref().unwrap_or("an invalid name"))
     }
 }
 
