@@ -136,7 +136,7 @@ impl Tunnel {
 
     /// Whether `server.secrets` names the Secret of a credential.
     pub(crate) fn names_secret_of(&self, credential: Credential) -> bool {
-        self.server.secrets.contains_key(&credential)
+        self.server.secrets.iter().any(|(named, _)| *named == credential)
     }
 
     /// Returns the name of a credential's Secret, or `None` if it is stored on the host.
@@ -161,7 +161,8 @@ impl Tunnel {
         if let Some(host_dir) = host_dir {
             return Storage::Folder(format!("{host_dir}/{}", credential.name()));
         }
-        let chosen = self.server.secrets.get(&credential).cloned();
+        let chosen = self.server.secrets.iter().find(|(named, _)| *named == credential);
+        let chosen = chosen.map(|(_, name)| name.clone());
         Storage::Secret {
             namespace: self.server.namespace.clone(),
             name: chosen.unwrap_or_else(|| format!("{}-{}", self.full_name(), credential.name())),

@@ -124,7 +124,7 @@ pub struct ServerSettings {
     /// The URL in its kubeconfig, which is dialled with `tls-server-name: kubernetes`.
     pub(crate) api_server_url: String,
     /// The names of Secrets that differ from the default.
-    secrets: BTreeMap<Credential, String>,
+    secrets: Vec<(Credential, String)>,
     /// The kubeconfig's key in its Secret, if that differs from the default.
     pub(crate) kubeconfig_key: Option<String>,
     pub(crate) gateway: Option<Gateway>,

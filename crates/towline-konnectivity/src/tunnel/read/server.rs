@@ -1,6 +1,5 @@
 //! The `server` section, and how the API server reaches it.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use towline_diagnostic::Diagnostic;
@@ -247,7 +246,7 @@ impl Reader<'_> {
     }
 }
 
-fn secrets(section: &Field<'_>) -> BTreeMap<Credential, String> {
+fn secrets(section: &Field<'_>) -> Vec<(Credential, String)> {
     [
         (Credential::Server, "tls"),
         (Credential::Kubeconfig, "kubeconfig"),
