@@ -220,23 +220,3 @@ where
 fn ed25519_pem(secret: &[u8]) -> String {
     pem::encode(PKCS8_LABEL, &[ED25519_PREFIX, secret].concat())
 }
-
-/// Generates a DSA key in OpenSSL's format. It is not a [`PrivateKey`], because Go signs no certificate with DSA.
-pub fn generate_dsa_pem(random: &mut impl CryptoRng) -> String {
-    let Ok(components) =
-        dsa::Components::try_generate_from_rng_with_key_size(random, dsa::KeySize::DSA_2048_256);
-    let Ok(key) =
-        dsa::SigningKey::try_generate_from_rng_with_components(random, components.clone());
-    let numbers = [
-        components.p().to_be_bytes(),
-        components.q().to_be_bytes(),
-        components.g().to_be_bytes(),
-        key.verifying_key().y().to_be_bytes(),
-        key.x().to_be_bytes(),
-    ];
-    let der = sequence(|fields| {
-        fields.next().write_u8(0);
-        numbers.iter().for_each(|number| fields.next().write_bigint_bytes(number, true));
-    });
-    pem::encode("DSA PRIVATE KEY", &der)
-}

@@ -5,6 +5,7 @@
 
 mod certificate;
 mod der;
+mod dsa_key;
 mod issue;
 mod key;
 mod name;
@@ -19,8 +20,9 @@ mod verify;
 use std::fmt;
 
 pub use certificate::Certificate;
+pub use dsa_key::generate_dsa_pem;
 pub use issue::{CertificateParams, Extension, KeyUsage};
-pub use key::{PrivateKey, PublicKey, generate_dsa_pem};
+pub use key::{PrivateKey, PublicKey};
 pub use name::{AltName, Name};
 pub use request::signing_request;
 pub use rsa_key::Threads;
