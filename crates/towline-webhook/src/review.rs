@@ -16,6 +16,8 @@ use crate::metrics::Verdict;
 const MAX_WARNING_CHARS: usize = 256;
 /// It drops warnings once they total 4,096 characters.
 const MAX_WARNINGS: usize = 8;
+/// A value takes two bytes in a request, and up to 1 kB in a review. Two reviews must fit into the chart's 512 MiB.
+const MAX_VALUES: usize = 200_000;
 
 /// Parsing the objects is most of the work, so each is parsed only when needed: as a `Value`, or else `IgnoredAny`.
 #[derive(Deserialize)]
@@ -76,17 +78,35 @@ struct Change {
 
 /// Fails only if the body is not an AdmissionReview.
 pub(crate) fn answer(mutations: &Mutations, body: &[u8]) -> serde_json::Result<Answer> {
-    match parse::<Value, IgnoredAny>(body) {
+    let parsed = match count_values(body) <= MAX_VALUES {
+        true => parse::<Value, IgnoredAny>(body).map_err(|error| error.to_string()),
+        false => Err(format!("the request has more than {MAX_VALUES} values")),
+    };
+    match parsed {
         Ok(mut review) => {
             let change = change(mutations, &mut review.request, body);
             Ok(respond(&review, change))
         }
-        // The object may be nested too deeply to parse, in a review that is otherwise valid.
-        Err(error) => {
-            let error = Diagnostic::error(format!("cannot read it: {error}"));
+        // The object may be too large or nested too deeply, in a review that is otherwise valid.
+        Err(cause) => {
+            let error = Diagnostic::error(format!("cannot read it: {cause}"));
             Ok(respond(&parse::<IgnoredAny, IgnoredAny>(body)?, Err(error.into())))
         }
     }
+}
+
+/// Counts the values in JSON without building them: each follows a comma or an opening bracket.
+fn count_values(json: &[u8]) -> usize {
+    let (mut bytes, mut is_in_string, mut count) = (json.iter(), false, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => is_in_string = !is_in_string,
+            b',' | b'[' | b'{' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 fn parse<New: DeserializeOwned, Old: DeserializeOwned>(

@@ -153,7 +153,7 @@ fn stopping_fails_readiness_and_finishes_the_review_in_progress() {
 #[test]
 fn the_largest_object_is_reviewed_and_a_larger_request_is_rejected() {
     let (webhook, mut large) = (Webhook::start(""), add_on());
-    large["metadata"]["annotations"]["large"] = "x".repeat(3 << 20).into();
+    large["metadata"]["annotations"]["large"] = "\",".repeat(1 << 20).into();
     assert_patched(webhook.request("POST /mutate", &review(&large)));
 
     let mut connection = webhook.connect();

@@ -205,6 +205,7 @@ fn an_object_that_cannot_be_handled_is_admitted_unchanged_with_a_warning() {
     for (other, pointer, value, cause) in [
         (PAUSE, "/spec/replicas", json!("two"), "not an integer"),
         (PAUSE, "/deep", deep, "recursion limit"),
+        (PAUSE, "/wide", json!(vec![0; 200_000]), "more than 200000 values"),
         (PAUSE, "/metadata", json!(7), "no metadata"),
         (PAUSE, &format!("{container}/ports"), json!([{"containerPort": 8132}]), "already in use"),
         (PAUSE, &format!("{container}/command/-"), flag, "egress"),
