@@ -1,6 +1,7 @@
 //! Adds the template's line and the values behind a field to a failure. Only then is a test rendered with the tracer.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::ops::Range;
 
 use towline_chart::{Origin, PathSegment, Renderer, Role, Trace, ValueUse};
@@ -20,11 +21,13 @@ pub(crate) struct Explainer<'a> {
     renderer: &'a Renderer,
     input: &'a Input<'a>,
     trace: OnceCell<Trace>,
+    /// The traced output of each template that a failure was in, and its documents if it is valid.
+    outputs: RefCell<HashMap<String, (Stream, Vec<Node>)>>,
 }
 
 impl<'a> Explainer<'a> {
     pub(crate) fn new(renderer: &'a Renderer, input: &'a Input<'a>) -> Self {
-        Self { renderer, input, trace: OnceCell::new() }
+        Self { renderer, input, trace: OnceCell::new(), outputs: RefCell::default() }
     }
 
     pub(crate) fn field(&self, field: Option<&Field>, error: Diagnostic) -> Diagnostic {
@@ -32,8 +35,7 @@ impl<'a> Explainer<'a> {
         let error = error.with_note(format!("in document {document} of {template}"));
         let Some(path) = path else { return error };
         let origin_of = |span: fn(Range<usize>, Range<usize>) -> Range<usize>| {
-            self.origin(template, |stream| {
-                let nodes = stream.nodes().ok()?;
+            self.origin(template, |nodes| {
                 let (key, value) = find(nodes.get(*document)?, path)?;
                 Some(span(key.span(), value.place.span()))
             })
@@ -75,11 +77,18 @@ impl<'a> Explainer<'a> {
     fn origin(
         &self,
         template: &str,
-        span: impl FnOnce(&Stream) -> Option<Range<usize>>,
+        span: impl FnOnce(&[Node]) -> Option<Range<usize>>,
     ) -> Option<Origin> {
         let trace = self.trace()?;
-        let stream = Stream::new(template, &trace.outputs().find(|(path, _)| *path == template)?.1);
-        Some(trace.output_origin(template, stream.original(span(&stream)?)?))
+        let mut outputs = self.outputs.borrow_mut();
+        if !outputs.contains_key(template) {
+            let stream =
+                Stream::new(template, &trace.outputs().find(|(path, _)| *path == template)?.1);
+            let nodes = stream.nodes().unwrap_or_default();
+            outputs.insert(template.to_owned(), (stream, nodes));
+        }
+        let (stream, nodes) = outputs.get(template)?;
+        Some(trace.output_origin(template, stream.original(span(nodes)?)?))
     }
 
     fn with_origin(

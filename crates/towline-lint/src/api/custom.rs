@@ -1,12 +1,14 @@
 //! The kinds that CustomResourceDefinitions add.
 
+use std::collections::BTreeMap;
+
 use towline_yaml::Node;
 
 use super::group_of;
 
-/// The CRDs that a release can rely on. Of two for the same kind, the first is used.
+/// The CRDs that a release can rely on, by group and kind. Of two for the same kind, the first is used.
 #[derive(Default)]
-pub(crate) struct Definitions<'a>(Vec<&'a Node>);
+pub(crate) struct Definitions<'a>(BTreeMap<(&'a str, &'a str), CustomKind<'a>>);
 
 /// The `spec` of a CRD.
 #[derive(Clone, Copy)]
@@ -16,16 +18,22 @@ impl<'a> Definitions<'a> {
     /// Keeps the objects that are CRDs.
     pub(crate) fn among(objects: impl IntoIterator<Item = &'a Node>) -> Self {
         let is_crd = |object: &&Node| text(object, &["kind"]) == "CustomResourceDefinition";
-        Self(objects.into_iter().filter(is_crd).filter_map(|crd| crd.get("spec")).collect())
+        let mut kinds = BTreeMap::new();
+        for kind in
+            objects.into_iter().filter(is_crd).filter_map(|crd| crd.get("spec")).map(CustomKind)
+        {
+            kinds.entry((kind.group(), kind.name())).or_insert(kind);
+        }
+        Self(kinds)
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = CustomKind<'a>> {
-        self.0.iter().copied().map(CustomKind)
+        self.0.values().copied()
     }
 
     /// Finds the CRD of a kind, whichever versions it serves.
     pub(crate) fn find(&self, api_version: &str, kind: &str) -> Option<CustomKind<'a>> {
-        self.all().find(|it| it.name() == kind && it.group() == group_of(api_version))
+        self.0.get(&(group_of(api_version), kind)).copied()
     }
 }
 

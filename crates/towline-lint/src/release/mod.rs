@@ -139,9 +139,9 @@ impl<'a> Releases<'a> {
         });
         let parsed: Vec<Parsed<'_>> = parsed.collect();
         // A disabled subchart's CRDs are not installed.
-        let is_installed =
-            |file: &CrdFile| rendered.crds.iter().any(|it| it.text() == file.source.text());
-        let crds: Vec<_> = self.crds.iter().filter(|(file, _)| is_installed(file)).collect();
+        let installed: HashSet<_> = rendered.crds.iter().map(|it| it.text()).collect();
+        let crds: Vec<_> =
+            self.crds.iter().filter(|(file, _)| installed.contains(file.source.text())).collect();
         let templated =
             parsed.iter().flat_map(|it| Object::new(&it.node).flatten()).map(|it| it.node);
         let in_files = crds.iter().flat_map(|(file, _)| &file.definitions);

@@ -1,6 +1,7 @@
 //! Finds the user's values that nothing read, and tells misspellings from features that are switched off.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use towline_diagnostic::{Place, nearest};
 use towline_template::{Map, Str, Value};
@@ -54,6 +55,8 @@ struct Position<'a> {
     /// Its nodes in the graph. A global has one for each chart that inherits it.
     nodes: Vec<Id>,
     defaults: Vec<Value>,
+    /// The keys below it that the chart knows, sorted. They are listed when a child is first unread.
+    known: Rc<OnceCell<Vec<Str>>>,
 }
 
 struct Search<'a> {
@@ -95,6 +98,7 @@ impl Trace {
             chart: Some(&self.root),
             nodes: vec![Id::VALUES],
             defaults,
+            known: Rc::default(),
         };
         if self.is_complete() {
             search.children(values, &root);
@@ -180,7 +184,7 @@ impl<'a> Search<'a> {
 
     fn step(&self, parent: &Position<'a>, step: &Step) -> Position<'a> {
         let record = &self.trace.record;
-        let mut at = Position { chart: None, ..parent.clone() };
+        let mut at = Position { chart: None, known: Rc::default(), ..parent.clone() };
         at.path.push(step.into());
         let Step::Key(key) = step else {
             at.nodes = at.nodes.iter().filter_map(|node| record.graph.child(*node, step)).collect();
@@ -216,8 +220,7 @@ impl<'a> Search<'a> {
         at
     }
 
-    /// The cause, if the chart would not read this key with any values.
-    fn unknown(&self, key: &Str, at: &Position, parent: &Position) -> Option<UnusedCause> {
+    fn known_keys(&self, parent: &Position) -> Vec<Str> {
         let (graph, mentions) = (&self.trace.record.graph, self.mentions());
         let mut known: Vec<Str> =
             mentions.below(&parent.keys).map(|(key, _)| key.clone()).collect();
@@ -234,7 +237,14 @@ impl<'a> Search<'a> {
         known.extend(parent.chart.map(|_| "global".into()));
         known.sort_unstable();
         known.dedup();
-        if known.contains(key) {
+        known
+    }
+
+    /// The cause, if the chart would not read this key with any values.
+    fn unknown(&self, key: &Str, at: &Position, parent: &Position) -> Option<UnusedCause> {
+        let (known, mentions) =
+            (parent.known.get_or_init(|| self.known_keys(parent)), self.mentions());
+        if known.binary_search(key).is_ok() {
             return None;
         }
         let (key_text, known) = (key.lossy(), known.iter().filter_map(Str::to_str));
@@ -318,5 +328,11 @@ fn typo_distance(key: &str, known: &str) -> Option<usize> {
         _ => return None,
     };
     let distance = || strsim::osa_distance(&key.to_lowercase(), &known.to_lowercase());
-    (key.len().abs_diff(known.len()) <= allowed).then(distance).filter(|it| *it <= allowed)
+    // An edit adds at most one character and removes at most one, which rules out most keys cheaply.
+    let characters = |text: &str| {
+        text.bytes().fold(0_u128, |set, byte| set | 1 << byte.to_ascii_lowercase().min(127))
+    };
+    let differences = (characters(key) ^ characters(known)).count_ones() as usize;
+    let may_be_typo = key.len().abs_diff(known.len()) <= allowed && differences <= 2 * allowed;
+    may_be_typo.then(distance).filter(|it| *it <= allowed)
 }
