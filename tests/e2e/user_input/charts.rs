@@ -63,6 +63,14 @@ fn lint_reports_the_encodings_that_helm_cannot_read() {
 }
 
 #[test]
+fn an_empty_or_fenced_schema_gets_its_own_help() {
+    for (text, help) in [("\n", "write `{}`"), ("```json\n{}\n```\n", "code fence")] {
+        let folder = chart_with("values.schema.json", |_| text.into());
+        assert_contains(&towline_in(&folder, "template .").fails(), &[help]);
+    }
+}
+
+#[test]
 fn a_no_break_space_is_named_when_values_fail() {
     for (name, pasted, args) in [
         ("values.yaml", "a:\u{a0}b\n", "template ."),

@@ -118,9 +118,14 @@ pub(crate) fn parse<T: serde::de::DeserializeOwned>(source: &Source) -> Result<T
     serde_json::from_str(source.text()).map_err(|error| {
         let at = source.line_span(error.line()).start + error.column().saturating_sub(1);
         let cause = error.to_string();
+        let help = match source.text().trim_start().chars().next() {
+            None => "write `{}` for a schema that accepts all values, or remove the file",
+            Some('`') => "remove the Markdown code fence",
+            Some(_) => "JSON does not allow comments or trailing commas",
+        };
         Diagnostic::error("the schema is not valid JSON")
             .at(&source.place(at..at + 1), cause.split(" at line ").next().unwrap_or(""))
-            .with_help("JSON does not allow comments or trailing commas")
+            .with_help(help)
     })
 }
 
