@@ -1,7 +1,6 @@
 //! Saves and removes registry logins where Helm keeps them: in its config.json, or in a credential helper.
 
 use std::env;
-use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -9,7 +8,7 @@ use std::process::{Command, Stdio};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 use towline_core::{OutputFile, input};
-use towline_diagnostic::{Diagnostic, Result, Source, io_error, printable};
+use towline_diagnostic::{Diagnostic, Result, Source, printable};
 use towline_images::DOCKER_HUB;
 use towline_native::{NativeHost, files};
 use towline_oci::{Access, Credential, Registry, RegistryOptions};
@@ -148,11 +147,7 @@ fn call(helper: &str, action: &str, input: &str) -> Result<bool> {
 
 /// Changes config.json and keeps its other fields. The lock keeps concurrent logins from losing each other.
 fn edit<T>(path: &Path, change: impl FnOnce(&mut Map<String, Value>) -> Result<T>) -> Result<T> {
-    let lock_path = path.with_added_extension("lock");
-    let _lock = fs::create_dir_all(files::folder_of(path))
-        .and_then(|()| File::options().append(true).create(true).open(&lock_path))
-        .and_then(|file| file.lock().map(|()| file))
-        .map_err(|error| io_error("lock", &lock_path, &error))?;
+    let _lock = files::wait_for_lock(&path.with_added_extension("lock"))?;
     let bytes = input::read_optional(&NativeHost, path, MAX_CONFIG_BYTES)?;
     let old = parse(path, bytes.clone().unwrap_or_default())?;
     let mut config = old.clone();

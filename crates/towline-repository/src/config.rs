@@ -1,11 +1,10 @@
 //! Helm's repositories.yaml.
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 use towline_core::{Access, OutputFile, input};
-use towline_diagnostic::{Diagnostic, DiagnosticId, Result, Source, io_error, nearest, printable};
+use towline_diagnostic::{Diagnostic, DiagnosticId, Result, Source, nearest, printable};
 use towline_native::{NativeHost, files};
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -110,11 +109,7 @@ impl RepositoryFile {
 
     /// Loads, changes and saves the file, while holding the lock that Helm also takes. An error saves nothing.
     pub fn edit<T>(path: &Path, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let lock_path = path.with_extension("lock");
-        let _lock = fs::create_dir_all(files::folder_of(path))
-            .and_then(|()| File::options().append(true).create(true).open(&lock_path))
-            .and_then(|file| file.lock().map(|()| file))
-            .map_err(|error| io_error("lock", &lock_path, &error))?;
+        let _lock = files::wait_for_lock(&path.with_extension("lock"))?;
         let mut file = Self::load(path)?;
         let result = change(&mut file)?;
         let mut document = file.other_fields;
@@ -166,6 +161,8 @@ impl RepositoryFile {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn entry(name: &str) -> Entry {

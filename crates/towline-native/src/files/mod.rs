@@ -197,6 +197,14 @@ pub fn reject_dangling_link(path: &Path) -> io::Result<()> {
     }
 }
 
+/// Waits for the lock on a lock file, which it creates if needed. Closing the file releases the lock.
+pub fn wait_for_lock(path: &Path) -> Result<File> {
+    fs::create_dir_all(folder_of(path))
+        .and_then(|()| File::options().append(true).create(true).open(path))
+        .and_then(|file| file.lock().map(|()| file))
+        .map_err(|error| io_error("lock", path, &error))
+}
+
 /// The parent folder of a file, or `.`.
 pub fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
