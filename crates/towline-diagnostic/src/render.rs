@@ -41,7 +41,11 @@ impl Diagnostic {
             .elements(snippets)
             .elements(self.notes().iter().map(|note| Level::NOTE.message(printable_lines(note))))
             .elements(self.help().map(|help| Level::HELP.message(printable_lines(help))));
-        renderer.render(&[group])
+        // A snippet that follows its own origin has no path, and gets an empty origin line, perhaps in colour.
+        let is_padding = |c: char| " \x1b[0123456789m".contains(c);
+        let text = renderer.render(&[group]);
+        Vec::from_iter(text.split('\n').filter(|it| it.trim_matches(is_padding) != ":::"))
+            .join("\n")
     }
 }
 
@@ -104,8 +108,10 @@ error: GRPC cannot be used over TCP
     #[test]
     fn a_label_far_into_a_line_keeps_its_column() {
         let source = Source::new("f", format!("\n{0}here{0}", "é".repeat(5000)));
-        let text = Diagnostic::error("x").at(&source.place(10_001..10_005), "").to_string();
-        assert!(text.contains("--> f:2:5001\n") && text.contains("éhereé"), "{text}");
+        let error = Diagnostic::error("x").at(&source.place(10_001..10_005), "");
+        let text = error.to_string();
+        assert!(text.contains("--> f:2:5001\n  |\n2 | ...") && text.contains("éhereé"), "{text}");
+        assert!(!error.to_ansi().contains(":::"));
     }
 
     #[test]
