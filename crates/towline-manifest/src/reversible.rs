@@ -58,17 +58,23 @@ impl ReversibleEdit<'_> {
         let objects: Vec<&Object> = edits.iter().map(|(object, _)| *object).collect();
         let original = self.revert(manifests, &objects, &[])?;
         let mut lost = vec![Vec::new(); objects.len()];
-        let restored = {
+        let undo = |write: &dyn Fn(&Manifests, &Changes<'_>) -> Result<String>| {
             let edited = manifests.reread(manifests.rewrite(edits)?);
             let counterparts: Vec<&Object> =
                 objects.iter().filter_map(|object| edited.counterpart(object)).collect();
-            let undone = self.undone(&counterparts)?;
-            if edited.rewrites_to(&undone, &original) {
-                return Ok(lost);
-            }
-            edited.rewrite(&undone)?
+            write(&edited, &self.undone(&counterparts)?)
         };
-        let (original, restored) = (manifests.reread(original), manifests.reread(restored));
+        // The draft is verified once the edited tree is gone, so that a large List is not in memory three times.
+        let draft = undo(&|edited, undone| Ok(edited.draft(undone).unwrap_or_default()))?;
+        if draft == original {
+            return Ok(lost);
+        }
+        let original = manifests.reread(original);
+        let restored = match Some(manifests.reread(draft)).filter(|it| it.has_values_of(&original))
+        {
+            Some(restored) => restored,
+            None => manifests.reread(undo(&|edited, undone| edited.rewrite(undone))?),
+        };
         let documents = original.documents.iter().zip(&restored.documents);
         let mut previous = 0;
         for (index, (original, restored)) in documents.enumerate() {
@@ -139,6 +145,13 @@ impl Manifests {
         }
         let file = Self::read(&Source::new(self.source.name(), text));
         Self { has_formatting: self.has_formatting, ..file }
+    }
+
+    fn has_values_of(&self, other: &Self) -> bool {
+        let mut pairs = self.documents.iter().zip(&other.documents);
+        self.errors.is_empty()
+            && self.documents.len() == other.documents.len()
+            && pairs.all(|(own, other)| Intended::Same(own).matches(other))
     }
 
     fn counterpart(&self, object: &Object) -> Option<&Object> {

@@ -54,10 +54,9 @@ impl Manifests {
         rewrite_parts(&self.source, &self.nodes(), documents)
     }
 
-    /// Whether the changes plainly result in `text`. This needs less memory than [`Self::rewrite`].
-    pub(crate) fn rewrites_to(&self, changes: &[(&Object, Value)], text: &str) -> bool {
+    /// The first attempt of [`Self::rewrite`], which is not verified and so needs less memory.
+    pub(crate) fn draft(&self, changes: &[(&Object, Value)]) -> Option<String> {
         draft(&self.source, &self.nodes(), &self.intended(changes, &[]))
-            .is_some_and(|it| it == text)
     }
 
     fn nodes(&self) -> Vec<&Node> {

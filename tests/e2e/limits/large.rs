@@ -3,6 +3,7 @@
 use towline_testkit::{Folder, Tool};
 
 use super::{capped, chart_with, concat_n};
+use crate::filters::HOSTED;
 
 fn rendered(name: &str, text: &str, template: &str) -> String {
     let folder = Folder::new();
@@ -75,7 +76,7 @@ fn an_error_about_a_long_name_or_line_is_fast_and_short() {
     }
 }
 
-/// Writes workloads as a stream or as the items of a List, and returns the size of the file.
+/// Writes workloads as a stream or as the items of a List, and an API server. Returns the size of the file.
 fn write_workloads(folder: &Folder, count: usize, as_list: bool) -> u64 {
     let workload = |n| {
         format!(
@@ -92,23 +93,30 @@ fn write_workloads(folder: &Folder, count: usize, as_list: bool) -> u64 {
         }
         false => concat_n(count, |n| format!("---\n{}\n", workload(n))),
     };
-    folder.write("all.yaml", text).metadata().unwrap().len()
+    folder.write("all.yaml", format!("{text}---\n{HOSTED}")).metadata().unwrap().len()
 }
 
-/// Converting every object takes over 100 times the file's size, and editing one about 20. The allocator's huge pages
-/// make so small a measurement coarse, so the bound is generous.
+/// Holding the value of every object would take over 25 times the file's size.
 #[test]
 #[ignore = "needs time"]
-fn a_filter_does_not_convert_the_objects_that_stay_unchanged() {
+fn a_filter_needs_at_most_25_times_the_size_of_its_file() {
     for as_list in [false, true] {
-        let peak_bytes = |count: usize| {
-            let folder = Folder::new();
-            let size = write_workloads(&folder, count, as_list);
-            let time = Tool::TIME.cmd().words("-f %M -o peak").arg(env!("CARGO_BIN_EXE_towline"));
-            time.words("pause all.yaml --name app-0 -i").dir(&folder).ok();
-            (size, folder.read("peak").trim().parse::<u64>().unwrap() << 10)
-        };
-        let ((_, idle), (size, peak)) = (peak_bytes(1), peak_bytes(4000));
-        assert!(peak - idle < 50 * size, "{} times, as_list: {as_list}", (peak - idle) / size);
+        for filter in [
+            "pause --name app-0",
+            "relocate oci://mirror.example.com/m",
+            "inject --set kubernetesVersion=1.34,endpoint.host=a.example",
+        ] {
+            let peak_bytes = |count: usize| {
+                let folder = Folder::new();
+                let size = write_workloads(&folder, count, as_list);
+                let time =
+                    Tool::TIME.cmd().words("-f %M -o peak").arg(env!("CARGO_BIN_EXE_towline"));
+                time.words(filter).words("all.yaml -i").dir(&folder).ok();
+                (size, folder.read("peak").trim().parse::<u64>().unwrap() << 10)
+            };
+            let ((_, idle), (size, peak)) = (peak_bytes(1), peak_bytes(2000));
+            let times = (peak - idle) / size;
+            assert!(times < 25, "{filter}: {times} times, as_list: {as_list}");
+        }
     }
 }

@@ -70,7 +70,7 @@ pub fn rewrite_parts(source: &Source, original: &[&Node], intended: &[Intended])
     Ok(current.text().to_owned())
 }
 
-/// The first attempt of [`rewrite_parts`], which is not verified. It is of use only to compare with a known text.
+/// The first attempt of [`rewrite_parts`], which is not verified. The caller must compare it with a known text or value.
 pub fn draft(source: &Source, original: &[&Node], intended: &[Intended]) -> Option<String> {
     let text = source.text();
     apply(text, stream::splices(text, original, intended, Strategy::KeepAliases))
