@@ -1,7 +1,6 @@
 //! A small blocking Kubernetes client, in which every call has a timeout.
 
 use std::error::Error;
-use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{fmt, iter, thread};
 
@@ -10,12 +9,11 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::api::{
     Api, ApiResource, DeleteParams, DynamicObject, ListParams, LogParams, Patch, PatchParams,
 };
-use kube::config::Kubeconfig;
 use kube::{Client, Config};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 use towline_core::bootstrap::{Kind, name_of, namespace_of};
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::Result;
 
 pub(crate) const CALL_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_LOG_LINES: i64 = 10_000;
@@ -103,22 +101,7 @@ pub(crate) fn retry<T>(
 }
 
 impl Cluster {
-    /// Reads the kubeconfig, but does not connect yet.
-    pub(crate) fn new(kubeconfig: Option<&Path>) -> Result<Self> {
-        Self::from_kubeconfig(kubeconfig).map_err(|cause| {
-            let name = kubeconfig.map_or("the default kubeconfig".into(), Path::to_string_lossy);
-            // The rest of the parser's message quotes the file, which contains a key.
-            let cause = cause.to_string().lines().next().unwrap_or_default().to_owned();
-            Diagnostic::error(format!("cannot use {name}: {cause}"))
-                .with_help("pass an administrator's kubeconfig for the new cluster as --kubeconfig")
-        })
-    }
-
-    fn from_kubeconfig(path: Option<&Path>) -> Result<Self, Box<dyn Error>> {
-        let file = path.map_or_else(Kubeconfig::read, Kubeconfig::read_from)?;
-        Self::from_config(Config::try_from(file)?)
-    }
-
+    /// Does not connect yet.
     pub(crate) fn from_config(mut config: Config) -> Result<Self, Box<dyn Error>> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         config.default_retry = false;

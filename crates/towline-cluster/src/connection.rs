@@ -56,30 +56,39 @@ impl Connection {
 
     /// `flag` is the one that selects the context.
     pub(crate) fn config(&self, flag: &str) -> Result<Config> {
+        if let Some(config) = self.explicit_config(flag)? {
+            return Ok(config);
+        }
+        let mut config = Config::incluster().map_err(|_| {
+            not_configured().with_help(format!("pass --kubeconfig or {flag}, or set KUBECONFIG"))
+        })?;
+        self.authenticate(&mut config);
+        Ok(config)
+    }
+
+    /// Like [`Self::config`], but does not fall back to the cluster of the pod that this runs in.
+    pub(crate) fn explicit_config(&self, flag: &str) -> Result<Option<Config>> {
         let file = self.read()?;
         let context = self.context_in(&file, flag)?.unwrap_or_default();
         let cluster = file.clusters.into_iter().find(|it| it.name == context.cluster);
         let user = file.auth_infos.into_iter().find(|it| Some(&it.name) == context.user.as_ref());
         let cluster = self.cluster(cluster.and_then(|it| it.cluster).unwrap_or_default())?;
-        let (has_own_proxy, has_server) = (cluster.proxy_url.is_some(), cluster.server.is_some());
-        let mut config = match cluster.server {
-            Some(_) => config_of(cluster, user.and_then(|it| it.auth_info)).map_err(unusable)?,
-            None => Config::incluster().map_err(|_| {
-                Diagnostic::error("no cluster is configured")
-                    .with_help(format!("pass --kubeconfig or {flag}, or set KUBECONFIG"))
-            })?,
-        };
+        if cluster.server.is_none() {
+            return Ok(None);
+        }
+        let has_own_proxy = cluster.proxy_url.is_some();
+        let mut config = config_of(cluster, user.and_then(|it| it.auth_info)).map_err(unusable)?;
         self.authenticate(&mut config);
-        // kube would send the line break that ends a user's token file. A pod's has none, and must be reloaded.
+        // kube would send the line break that ends a token file.
         let user = &mut config.auth_info;
-        if let (None, Some(file), true) = (&user.token, &user.token_file, has_server) {
+        if let (None, Some(file)) = (&user.token, &user.token_file) {
             user.token = Some(read_text(file.as_ref())?.text().trim().into());
         }
         // Go never sends loopback traffic to the proxy of the environment.
         let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
         let is_local = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
         config.proxy_url.take_if(|_| is_local && !has_own_proxy);
-        Ok(config)
+        Ok(Some(config))
     }
 
     /// Only a file that the flag names must exist.
@@ -172,6 +181,10 @@ fn config_of(cluster: Cluster, auth_info: Option<AuthInfo>) -> Result<Config, Ku
         current_context: Some(String::new()),
         ..Kubeconfig::default()
     })
+}
+
+pub(crate) fn not_configured() -> Diagnostic {
+    Diagnostic::error("no cluster is configured")
 }
 
 pub(crate) fn unusable(cause: impl Display) -> Diagnostic {

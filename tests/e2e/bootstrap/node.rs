@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use towline_testkit::{Cmd, Daemon, Tool};
+use towline_testkit::{Cmd, Daemon, Folder, Tool};
 
 use super::{API_SERVER_FILE, EGRESS_FILE, Node, SERVER_FILE};
 use crate::towline;
@@ -202,4 +202,19 @@ fn a_bootstrap_tunnel_takes_its_own_ca_alerts_and_extra_volumes_but_not_cert_man
         of_kind("PrometheusRule")["metadata"]["labels"]["towline.dev/bootstrap"],
         "bootstrap"
     );
+}
+
+#[test]
+fn an_unusable_kubeconfig_is_rejected_before_anything_changes() {
+    let (node, folder) = (Node::new(), Folder::new());
+    for (contents, cause) in [
+        (b"\xff\xfea".to_vec(), "not valid UTF-16"),
+        (vec![b' '; (16 << 20) + 1], "16 MiB"),
+        (b"current-context: gone".to_vec(), "no context \"gone\""),
+        (b"kind: Config".to_vec(), "no cluster is configured"),
+    ] {
+        let up = node.bootstrap("up bootstrap.yaml", &folder.write("admin.conf", contents));
+        crate::assert_contains(&up.fails(), &[cause, "an administrator's kubeconfig"]);
+    }
+    node.assert_untouched();
 }

@@ -83,7 +83,7 @@ impl DownRequest {
 
     /// Fails only if the cluster is unreachable.
     fn clear_cluster(&self, selector: &str, teardown: &mut Teardown) -> Result<()> {
-        let cluster = Cluster::new(self.node.kubeconfig.as_deref())?;
+        let cluster = self.node.cluster()?;
         let timeout = self.timeout.min(UNREACHABLE_AFTER);
         retry(timeout, || cluster.ping()).map_err(|error| {
             Diagnostic::error(format!("cannot reach the API server at {}: {error}", cluster.url))

@@ -53,7 +53,7 @@ impl GatherRequest {
             Gathered { folder: &self.output, files: Vec::new(), warnings: Vec::new() };
         let node = self.gather_node(name.as_deref(), &mut gathered);
         gathered.attempt("the node's files", node);
-        let cluster = Cluster::new(self.node.kubeconfig.as_deref()).and_then(|cluster| {
+        let cluster = self.node.cluster().and_then(|cluster| {
             gather_cluster(&cluster, &owned_by(name.as_deref()), &mut gathered)
         });
         gathered.attempt("the cluster's objects", cluster);

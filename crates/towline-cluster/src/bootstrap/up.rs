@@ -56,11 +56,7 @@ impl UpRequest {
             node_address(self.node_ip.as_deref(), &document, default_route::source_address)?;
         let (root, ca) = (&self.node.root, self.cluster_ca.as_ref());
         let plan = Plan::new(&NativeHost, root, &document, address, ca, &self.installer()?)?;
-        let cluster = self
-            .manifests_dir
-            .is_none()
-            .then(|| Cluster::new(self.node.kubeconfig.as_deref()))
-            .transpose()?;
+        let cluster = self.manifests_dir.is_none().then(|| self.node.cluster()).transpose()?;
         plan.diagnostics.iter().cloned().map(UpEvent::Diagnostic).try_for_each(report)?;
         for file in &plan.files {
             files::write_all(std::slice::from_ref(file))?;
