@@ -1,14 +1,12 @@
 //! Builds a fleet of Tunnels into a folder with an OCI layout, and optionally pushes the charts.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
 
 use towline_chart::TemplateCache;
 use towline_core::WithDiagnostics;
 use towline_core::tunnel::{BuildOptions, BuildRecord, BuiltTunnel, Fleet, LAYOUT_FOLDER, build};
 use towline_diagnostic::{Result, io_error};
-use towline_native::files::{Staging, reject_dangling_link};
+use towline_native::files::{Staging, reject_dangling_link, remove_if_exists};
 use towline_native::{DeferredInterrupts, Workers, source_date_epoch};
 use towline_oci::{Artifact, ArtifactSet, ChartArtifact, Destination, FolderWriter, Layout};
 
@@ -93,12 +91,5 @@ impl BuildRequest<'_> {
         let chart = ChartArtifact::new(built.metadata.to_json(), built.archive.clone())?;
         let artifact = chart.store(layout, source_date_epoch()?)?;
         Ok((BuildRecord::new(built, artifact.manifest.digest.to_string()), artifact))
-    }
-}
-
-fn remove_if_exists(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(io_error("remove", path, &error)),
-        _ => Ok(()),
     }
 }

@@ -1,11 +1,8 @@
 //! Adds, updates and removes the repositories in Helm's configuration.
 
-use std::fs;
-use std::io::ErrorKind;
-
 use towline_core::input::redacted;
-use towline_diagnostic::{Diagnostic, Result, io_error, printable};
-use towline_native::{STACK_BYTES, Workers};
+use towline_diagnostic::{Diagnostic, Result, printable};
+use towline_native::{STACK_BYTES, Workers, files};
 
 use crate::{Client, Entry, RepositoryFile};
 
@@ -60,15 +57,10 @@ impl Client {
             names.iter().try_for_each(|name| file.remove(name))
         })?;
         // A name with a slash, from a file that was edited by hand, would point outside the cache.
-        let cached = names.iter().filter(|name| !name.contains(['/', '\\'])).flat_map(|name| {
+        let mut cached = names.iter().filter(|name| !name.contains(['/', '\\'])).flat_map(|name| {
             let charts = self.paths.repository_cache.join(format!("{name}-charts.txt"));
             [self.paths.helm_index(name), charts]
         });
-        cached.into_iter().try_for_each(|path| match fs::remove_file(&path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => {
-                Err(io_error("remove", &path, &error))
-            }
-            _ => Ok(()),
-        })
+        cached.try_for_each(|path| files::remove_if_exists(&path))
     }
 }

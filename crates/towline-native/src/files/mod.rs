@@ -185,6 +185,14 @@ pub fn remove_leftovers(folder: &Path) {
     }
 }
 
+/// Removes a file, and succeeds if there is none.
+pub fn remove_if_exists(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result.map_err(|error| io_error("remove", path, &error)),
+    }
+}
+
 /// Explains a path that cannot be created although it does not exist. The system only says "File exists".
 pub fn reject_dangling_link(path: &Path) -> io::Result<()> {
     let mut missing = path.ancestors().take_while(|above| !above.exists());
