@@ -58,7 +58,7 @@ fn matching(folders: &[PathBuf], part: &str) -> Result<Vec<PathBuf>> {
 }
 
 /// Each path, followed by everything below it.
-pub(crate) fn with_descendants(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+fn with_descendants(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     fn add(path: &Path, depth: usize, all: &mut Vec<PathBuf>) -> Result<()> {
         if depth > MAX_DEPTH {
             return Err(input::too_deep(path, MAX_DEPTH));

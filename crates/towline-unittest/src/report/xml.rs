@@ -73,6 +73,16 @@ struct Case<'a> {
     details: String,
 }
 
+impl Case<'_> {
+    /// The element that NUnit and XUnit have in common.
+    fn failure(&self) -> Element {
+        Element::new("failure").children([
+            Element::new("message").text("Failed"),
+            Element::new("stack-trace").text(&self.details),
+        ])
+    }
+}
+
 impl SuiteResult {
     /// A suite that could not run has one test, so that a reader of the report sees the error.
     fn cases(&self) -> impl Iterator<Item = Case<'_>> {
@@ -218,13 +228,7 @@ fn nunit_suite(suite: &SuiteResult) -> Element {
     };
     let cases = suite.cases().map(|case| {
         let reason = Element::new("reason").children([Element::new("message").text(&case.details)]);
-        let failure = || {
-            let parts = [
-                Element::new("message").text("Failed"),
-                Element::new("stack-trace").text(&case.details),
-            ];
-            Some(Element::new("failure").children(parts))
-        };
+        let failure = || Some(case.failure());
         let element = Element::new("test-case")
             .attribute("name", case.name)
             .attribute("description", format!("{}.{}", suite.class_name(), case.name))
@@ -251,15 +255,7 @@ fn xunit_assembly(suite: &SuiteResult, date: &str, time: &str) -> Element {
     };
     let tests = suite.cases().map(|case| {
         let failure = |suffix| {
-            let parts = [
-                Element::new("message").text("Failed"),
-                Element::new("stack-trace").text(&case.details),
-            ];
-            Some(
-                Element::new("failure")
-                    .attribute("exception-type", format!("{XUNIT_METHOD}{suffix}"))
-                    .children(parts),
-            )
+            Some(case.failure().attribute("exception-type", format!("{XUNIT_METHOD}{suffix}")))
         };
         let reason = Element::new("reason").text(&case.details);
         Element::new("test")
