@@ -12,6 +12,7 @@ mod host;
 pub mod images;
 pub mod input;
 pub mod inspect;
+pub mod line_diff;
 mod output;
 pub mod pki;
 pub mod preview;

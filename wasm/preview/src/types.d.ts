@@ -82,18 +82,36 @@ id: string, status: Status, hunks: Array<Hunk>, };
 
 export type Status = "added" | "removed" | "changed";
 
+/**
+ * Changed lines that are close to each other, with the lines around them.
+ */
 export type Hunk = {
 /**
  * As in a unified diff: `@@ -1,4 +1,5 @@`.
  */
-header: string, lines: Array<DiffLine>, };
+header: string,
+/**
+ * In the order of the texts.
+ */
+lines: Array<DiffLine>, };
 
-export type DiffLine = { sign: "+" | "-" | " ",
+/**
+ * A line of a hunk.
+ */
+export type DiffLine = {
+/**
+ * Whether it was added, removed or kept.
+ */
+sign: "+" | "-" | " ",
 /**
  * The line number in the old text for a removed line, otherwise in the new text.
  * It is 0 in a comparison of fields.
  */
-number: number, text: string, };
+number: number,
+/**
+ * Without its line break.
+ */
+text: string, };
 
 export type Inspection = {
 /**

@@ -4,12 +4,12 @@ use std::collections::{HashMap, VecDeque};
 use std::fmt::Write as _;
 
 use serde::Serialize;
-use similar::{Algorithm, ChangeTag, DiffOp, capture_diff_slices, group_diff_ops};
 use towline_diagnostic::Result;
 
 use super::Outcome;
 use super::objects::Manifest;
 use crate::chart::diff;
+use crate::line_diff::{DiffLine, Hunk, hunks};
 
 const CONTEXT_LINES: usize = 3;
 
@@ -38,25 +38,6 @@ pub(super) enum Status {
     Added,
     Removed,
     Changed,
-}
-
-#[derive(Debug, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(super) struct Hunk {
-    /// As in a unified diff: `@@ -1,4 +1,5 @@`.
-    header: String,
-    pub(super) lines: Vec<DiffLine>,
-}
-
-#[derive(Debug, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(super) struct DiffLine {
-    #[cfg_attr(test, ts(type = r#""+" | "-" | " ""#))]
-    pub(super) sign: char,
-    /// The line number in the old text for a removed line, otherwise in the new text.
-    /// It is 0 in a comparison of fields.
-    number: usize,
-    pub(super) text: String,
 }
 
 /// Compares the text of objects, and formats the result as a unified diff.
@@ -123,31 +104,7 @@ fn pair<'a>(
 impl Change {
     fn new(id: &str, status: Status, old: &str, new: &str) -> Self {
         let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
-        let ops = capture_diff_slices(Algorithm::Myers, &old, &new);
-        let groups = group_diff_ops(ops, CONTEXT_LINES);
-        let hunks = groups.iter().map(|ops| Hunk::new(ops, &old, &new)).collect();
-        Self { id: id.to_owned(), status, hunks }
-    }
-}
-
-impl Hunk {
-    fn new(ops: &[DiffOp], old: &[&str], new: &[&str]) -> Self {
-        let extent = |side: fn(&DiffOp) -> std::ops::Range<usize>| {
-            let length: usize = ops.iter().map(|op| side(op).len()).sum();
-            let start = ops.first().map_or(0, |op| side(op).start);
-            format!("{},{length}", start + usize::from(length > 0))
-        };
-        let lines = ops.iter().flat_map(|op| op.iter_changes(old, new)).map(|change| DiffLine {
-            sign: match change.tag() {
-                ChangeTag::Equal => ' ',
-                ChangeTag::Delete => '-',
-                ChangeTag::Insert => '+',
-            },
-            number: change.new_index().or(change.old_index()).unwrap_or_default() + 1,
-            text: change.value().to_owned(),
-        });
-        let header = format!("@@ -{} +{} @@", extent(DiffOp::old_range), extent(DiffOp::new_range));
-        Self { header, lines: lines.collect() }
+        Self { id: id.to_owned(), status, hunks: hunks(&old, &new, CONTEXT_LINES) }
     }
 }
 

@@ -9,6 +9,7 @@ use super::outcome::Severity;
 use super::workbench::{trace, values};
 use super::*;
 use crate::MemoryHost;
+use crate::line_diff::{DiffLine, Hunk};
 
 fn file(path: &str) -> String {
     std::fs::read_to_string(repository().join(path)).unwrap()
@@ -45,7 +46,7 @@ fn the_typescript_of_the_results_is_generated() {
     #[rustfmt::skip]
     let declarations = declarations![
         Outcome<()>, outcome::Problem, Severity, outcome::Location, open::Opened, fields::Field,
-        objects::Group, objects::Manifest, changes::Change, changes::Status, changes::Hunk, changes::DiffLine,
+        objects::Group, objects::Manifest, changes::Change, changes::Status, Hunk, DiffLine,
         inspection::Inspection, Diagram, Element, Id, diagram::Mark,
         tunnel::TunnelView, tunnel::Injection, tunnel::Archive, TunnelOptions,
         Release, chart::ChartSummary, chart::ChartView, chart::Image, changes::Difference,

@@ -1,7 +1,7 @@
 //! Describes why an assertion does not hold.
 
-use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
 use towline_chart::PathSegment;
+use towline_core::line_diff;
 use towline_diagnostic::{Diagnostic, Source, counted, nearest};
 
 use crate::{JsonPath, Value};
@@ -130,18 +130,10 @@ fn step_to(key: &str) -> String {
 
 fn diff(expected: &str, actual: &str) -> String {
     let (old, new): (Vec<_>, Vec<_>) = (expected.lines().collect(), actual.lines().collect());
-    let hunks = group_diff_ops(capture_diff_slices(Algorithm::Myers, &old, &new), CONTEXT_LINES);
     let mut text = String::from("- expected, + actual");
-    for (index, hunk) in hunks.iter().enumerate() {
+    for (index, hunk) in line_diff::hunks(&old, &new, CONTEXT_LINES).iter().enumerate() {
         text += if index > 0 { "\n  ..." } else { "" };
-        for change in hunk.iter().flat_map(|operation| operation.iter_changes(&old, &new)) {
-            let sign = match change.tag() {
-                ChangeTag::Delete => '-',
-                ChangeTag::Insert => '+',
-                ChangeTag::Equal => ' ',
-            };
-            text += &format!("\n{sign} {}", change.value());
-        }
+        text.extend(hunk.lines.iter().map(|line| format!("\n{} {}", line.sign, line.text)));
     }
     text
 }

@@ -1,11 +1,11 @@
 //! Prints a diff for a terminal or a pull request.
 
 use serde_json::Value;
-use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
 use towline_diagnostic::{Result, counted, printable};
 
 use super::fields::FieldChange;
 use super::{Change, Diff, ObjectChange};
+use crate::line_diff;
 
 const CONTEXT_LINES: usize = 2;
 
@@ -127,18 +127,8 @@ fn field_lines(FieldChange { label, old, new, .. }: &FieldChange) -> Result<Vec<
 fn text_lines(old: &str, new: &str) -> Vec<Line> {
     // Unlike `lines`, this lets a last line break or a carriage return count as a change.
     let [old, new] = [old, new].map(|text| text.split('\n').collect::<Vec<_>>());
-    let operations = capture_diff_slices(Algorithm::Myers, &old, &new);
-    let hunks = group_diff_ops(operations, CONTEXT_LINES).into_iter().map(|hunk| {
-        let changes = hunk.iter().flat_map(|operation| operation.iter_changes(&old, &new));
-        let lines = changes.map(|change| {
-            let sign = match change.tag() {
-                ChangeTag::Equal => ' ',
-                ChangeTag::Delete => '-',
-                ChangeTag::Insert => '+',
-            };
-            (sign, format!("  {}", change.value()))
-        });
-        lines.collect::<Vec<_>>()
+    let hunks = line_diff::hunks(&old, &new, CONTEXT_LINES).into_iter().map(|hunk| {
+        Vec::from_iter(hunk.lines.iter().map(|line| (line.sign, format!("  {}", line.text))))
     });
     hunks.collect::<Vec<_>>().join(&(' ', "  ...".to_owned()))
 }
