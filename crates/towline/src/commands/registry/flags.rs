@@ -26,18 +26,8 @@ pub(crate) struct RegistryArgs {
     /// Use HTTP without TLS
     #[arg(long)]
     plain_http: bool,
-    /// Trust the CA certificates in this file, in addition to the system's
-    #[arg(long, value_name = "FILE")]
-    ca_file: Option<PathBuf>,
-    /// Authenticate with this client certificate
-    #[arg(long, value_name = "FILE", requires = "key_file")]
-    cert_file: Option<PathBuf>,
-    /// Private key of the client certificate
-    #[arg(long, value_name = "FILE", requires = "cert_file")]
-    key_file: Option<PathBuf>,
-    /// Skip TLS certificate verification
-    #[arg(long)]
-    insecure_skip_tls_verify: bool,
+    #[command(flatten)]
+    tls: TlsArgs,
     /// Username [default: the saved login of the registry or repository]
     #[arg(long, requires = "secret")]
     username: Option<String>,
@@ -58,6 +48,32 @@ pub(crate) struct RegistryArgs {
     registry_retries: u32,
 }
 
+#[derive(Clone, clap::Args)]
+pub(crate) struct TlsArgs {
+    /// Trust the CA certificates in this file, in addition to the system's
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// Authenticate with this client certificate
+    #[arg(long, value_name = "FILE", requires = "key_file")]
+    cert_file: Option<PathBuf>,
+    /// Private key of the client certificate
+    #[arg(long, value_name = "FILE", requires = "cert_file")]
+    key_file: Option<PathBuf>,
+    /// Skip TLS certificate verification
+    #[arg(long)]
+    insecure_skip_tls_verify: bool,
+}
+
+impl TlsArgs {
+    pub(crate) fn settings(&self) -> Tls {
+        Tls {
+            ca_file: self.ca_file.clone(),
+            identity: self.cert_file.clone().zip(self.key_file.clone()),
+            skip_verification: self.insecure_skip_tls_verify,
+        }
+    }
+}
+
 impl RegistryArgs {
     /// The flags that `helm install` also needs, each with a leading space. Never includes a password.
     pub(crate) fn helm_flags(&self) -> String {
@@ -67,10 +83,10 @@ impl RegistryArgs {
         };
         let flags = [
             switch("plain-http", self.plain_http),
-            switch("insecure-skip-tls-verify", self.insecure_skip_tls_verify),
-            file("ca-file", &self.ca_file),
-            file("cert-file", &self.cert_file),
-            file("key-file", &self.key_file),
+            switch("insecure-skip-tls-verify", self.tls.insecure_skip_tls_verify),
+            file("ca-file", &self.tls.ca_file),
+            file("cert-file", &self.tls.cert_file),
+            file("key-file", &self.tls.key_file),
         ];
         flags.into_iter().flatten().collect()
     }
@@ -86,11 +102,7 @@ impl RegistryArgs {
     pub(crate) fn options(&self) -> Result<RegistryOptions> {
         Ok(RegistryOptions {
             plain_http: self.plain_http,
-            tls: Tls {
-                ca_file: self.ca_file.clone(),
-                identity: self.cert_file.clone().zip(self.key_file.clone()),
-                skip_verification: self.insecure_skip_tls_verify,
-            },
+            tls: self.tls.settings(),
             credential: self.credential()?,
             credential_files: credential_files(self.registry_config.clone()),
             timeout: Duration::from_secs(self.registry_timeout),

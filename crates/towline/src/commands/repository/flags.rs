@@ -1,16 +1,15 @@
 //! The flags of the commands that save a login.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
 
 use towline_artifact::Ui;
 use towline_diagnostic::{Diagnostic, Result};
-use towline_oci::Tls;
 
-use crate::commands::registry::flags::read_password;
+use crate::commands::registry::flags::{TlsArgs, read_password};
 use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
+#[command(mut_arg("insecure_skip_tls_verify", |arg| arg.visible_alias("insecure")))]
 pub(crate) struct LoginArgs {
     /// The user to log in as
     #[arg(short, long, default_value = "", hide_default_value = true)]
@@ -21,29 +20,11 @@ pub(crate) struct LoginArgs {
     /// Read the password from standard input, to keep it out of the process list
     #[arg(long, conflicts_with = "password")]
     password_stdin: bool,
-    /// Trust the CA certificates in this file, in addition to the system's
-    #[arg(long, value_name = "FILE")]
-    ca_file: Option<PathBuf>,
-    /// Authenticate with this client certificate
-    #[arg(long, value_name = "FILE", requires = "key_file")]
-    cert_file: Option<PathBuf>,
-    /// Private key of the client certificate
-    #[arg(long, value_name = "FILE", requires = "cert_file")]
-    key_file: Option<PathBuf>,
-    /// Skip TLS certificate verification
-    #[arg(long, visible_alias = "insecure")]
-    insecure_skip_tls_verify: bool,
+    #[command(flatten)]
+    pub(super) tls: TlsArgs,
 }
 
 impl LoginArgs {
-    pub(super) fn tls(&self) -> Tls {
-        Tls {
-            ca_file: self.ca_file.clone(),
-            identity: self.cert_file.clone().zip(self.key_file.clone()),
-            skip_verification: self.insecure_skip_tls_verify,
-        }
-    }
-
     /// Whether a flag provides the password.
     pub(super) fn has_password(&self) -> bool {
         self.password_stdin || self.password.as_ref().is_some_and(|it| !it.is_empty())

@@ -72,7 +72,11 @@ impl Command {
                     registry: &host,
                     username: &login.username,
                     password: &login.password()?,
-                    options: RegistryOptions { plain_http, tls: login.tls(), ..Default::default() },
+                    options: RegistryOptions {
+                        plain_http,
+                        tls: login.tls.settings(),
+                        ..Default::default()
+                    },
                     config: &config.file(),
                 };
                 request.run()?;

@@ -153,7 +153,7 @@ impl AddArgs {
         let Self { name, url, force_update, pass_credentials, login, config } = self;
         let needs_password = !login.username.is_empty() || login.has_password();
         let password = needs_password.then(|| login.password()).transpose()?.unwrap_or_default();
-        let Tls { ca_file, identity, skip_verification } = login.tls();
+        let Tls { ca_file, identity, skip_verification } = login.tls.settings();
         let (cert_file, key_file) = identity.unzip();
         let text = |path: Option<PathBuf>| path.unwrap_or_default().display().to_string();
         let entry = Entry {
