@@ -1,4 +1,4 @@
-use towline_chart::{Coverage, RenderOptions};
+use towline_chart::{Coverage, FileOptions, RenderOptions};
 
 use crate::{renderer, values};
 
@@ -20,11 +20,19 @@ b: {{ include "used" . }}
 fn lines_branches_and_helpers_are_counted_across_renders() {
     let renderer = renderer(&[("templates/a.yaml", TEMPLATE)]);
     let (mut first, mut second) = (Coverage::default(), Coverage::default());
-    let render = |set, coverage| {
-        renderer.render_covered(&values("", set), &RenderOptions::default(), coverage)
+    let files = FileOptions {
+        selects: &|_| true,
+        revision: 1,
+        is_install: true,
+        chart_version: "",
+        app_version: "",
     };
-    render("x=true,list={a,b,c}", &mut first).unwrap();
-    render("z=true", &mut second).unwrap_err();
+    let render = |set, coverage| {
+        let (values, options) = (values("", set), RenderOptions::default());
+        renderer.render_files_covered(&values, &options, &files, coverage).is_ok()
+    };
+    assert!(render("x=true,list={a,b,c}", &mut first));
+    assert!(!render("z=true", &mut second));
     first.merge(&second);
 
     let [file] = &renderer.coverage_report(&first)[..] else { unreachable!() };
