@@ -50,6 +50,8 @@ pub struct Server {
 
 impl Server {
     /// Binds `HOST:PORT`, `PORT` on loopback, or `:PORT` on all interfaces.
+    ///
+    /// Unlike the webhook's, `:PORT` is IPv4 only, because a host's firewall may not cover IPv6.
     pub fn bind(listen: &str) -> Result<Self> {
         let listen = match listen {
             port if port.parse::<u16>().is_ok() => format!("127.0.0.1:{port}"),
