@@ -79,6 +79,12 @@ mod tests {
     }
 
     #[test]
+    fn a_compressed_bundle_is_recognised() {
+        let error = Chart::from_archive("a.tgz", &gzipped_tar(&[("oci-layout", b"")])).unwrap_err();
+        assert!(error.help().unwrap().contains("decompress"));
+    }
+
+    #[test]
     fn limits_apply_to_one_file_and_across_nested_archives() {
         assert!(error_message(&gzipped_tar(&[("c/x", &vec![0; 6 << 20])])).contains("5 MiB"));
 

@@ -46,8 +46,12 @@ fn entries(origin: &str, stream: impl Read, budget: &mut Budget) -> Result<Vec<F
         let name = inside_top_folder(&path).ok_or_else(|| {
             let message =
                 format!("{origin} contains {path:?}, which is outside the chart's folder");
-            let help =
-                "create the archive with `towline package`, which puts all files in one folder";
+            let help = match &*path {
+                "oci-layout" => "this is a compressed bundle or layout; decompress it first",
+                _ => {
+                    "create the archive with `towline package`, which puts all files in one folder"
+                }
+            };
             Diagnostic::error(message).with_help(help)
         })?;
         let mut bytes = vec![0; entry.size() as usize];

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use flate2::write::GzEncoder;
 use flate2::{Compression, GzBuilder};
 use tar::{EntryType, Header};
 use towline_diagnostic::{Diagnostic, Result};
@@ -54,36 +55,55 @@ impl Chart {
 }
 
 fn compress(entries: &[Entry<'_>], modified: u64) -> io::Result<Vec<u8>> {
-    let mut gzip = GzBuilder::new().write(Vec::new(), COMPRESSION);
-    let mut pending = Vec::new();
+    let gzip = GzBuilder::new().write(Vec::new(), COMPRESSION);
+    let mut tar = Tar { gzip, pending: Vec::with_capacity(CHUNK_BYTES), modified };
     for (path, bytes) in entries {
         if path.len() > 100 || !path.is_ascii() {
-            append(&mut pending, EntryType::XHeader, "PaxHeader", &pax_path(path), modified);
+            tar.append(EntryType::XHeader, "PaxHeader", &pax_path(path))?;
         }
-        append(&mut pending, EntryType::Regular, path, bytes, modified);
-        let whole = pending.len() - pending.len() % CHUNK_BYTES;
-        pending[..whole].chunks(CHUNK_BYTES).try_for_each(|chunk| gzip.write_all(chunk))?;
-        pending.drain(..whole);
+        tar.append(EntryType::Regular, path, bytes)?;
     }
-    pending.extend([0; 2 * BLOCK_BYTES]);
-    gzip.write_all(&pending)?;
-    gzip.finish()
+    tar.finish()
 }
 
-fn append(tar: &mut Vec<u8>, kind: EntryType, path: &str, bytes: &[u8], modified: u64) {
-    let mut header = Header::new_ustar();
-    let name = header.as_old_mut().name.iter_mut();
-    name.zip(path.bytes().filter(u8::is_ascii)).for_each(|(slot, byte)| *slot = byte);
-    header.set_entry_type(kind);
-    header.set_mode(0o644);
-    header.set_uid(0);
-    header.set_gid(0);
-    header.set_size(bytes.len() as u64);
-    header.set_mtime(modified);
-    header.set_cksum();
-    tar.extend_from_slice(header.as_bytes());
-    tar.extend_from_slice(bytes);
-    tar.resize(tar.len().next_multiple_of(BLOCK_BYTES), 0);
+struct Tar {
+    gzip: GzEncoder<Vec<u8>>,
+    /// Less than one chunk.
+    pending: Vec<u8>,
+    modified: u64,
+}
+
+impl Tar {
+    fn append(&mut self, kind: EntryType, path: &str, bytes: &[u8]) -> io::Result<()> {
+        let mut header = Header::new_ustar();
+        let name = header.as_old_mut().name.iter_mut();
+        name.zip(path.bytes().filter(u8::is_ascii)).for_each(|(slot, byte)| *slot = byte);
+        header.set_entry_type(kind);
+        header.set_mode(0o644);
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_size(bytes.len() as u64);
+        header.set_mtime(self.modified);
+        header.set_cksum();
+        let padding = &[0; BLOCK_BYTES][..bytes.len().next_multiple_of(BLOCK_BYTES) - bytes.len()];
+        [header.as_bytes(), bytes, padding].into_iter().try_for_each(|part| self.write(part))
+    }
+
+    fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        while let Some(end_of_chunk) = bytes.split_off(..CHUNK_BYTES - self.pending.len()) {
+            self.pending.extend_from_slice(end_of_chunk);
+            self.gzip.write_all(&self.pending)?;
+            self.pending.clear();
+        }
+        self.pending.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn finish(mut self) -> io::Result<Vec<u8>> {
+        self.pending.extend([0; 2 * BLOCK_BYTES]);
+        self.gzip.write_all(&self.pending)?;
+        self.gzip.finish()
+    }
 }
 
 /// A PAX record starts with its own length, which includes the digits of that length.

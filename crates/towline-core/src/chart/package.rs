@@ -42,8 +42,10 @@ impl PackageOptions {
             }
         })?;
         chart.check_dependencies()?;
-        chart.check_syntax()?;
-        let archive = chart.to_archive(self.modified)?;
-        Ok(Package { warnings: packaging_warnings(&chart)?, chart, archive })
+        let (mut archive, mut warnings) = (Ok(Vec::new()), Ok(Vec::new()));
+        host.join(&mut || archive = chart.to_archive(self.modified), &mut || {
+            warnings = chart.check_syntax().and_then(|()| packaging_warnings(&chart));
+        });
+        Ok(Package { warnings: warnings?, archive: archive?, chart })
     }
 }
