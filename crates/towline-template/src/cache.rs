@@ -1,6 +1,7 @@
 //! A cache of parsed or compiled sources.
 
 use std::cell::{Cell, RefCell};
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use foldhash::fast::FixedState;
@@ -22,23 +23,26 @@ impl<T> Cache<T> {
         Self { entries: RefCell::default(), bytes: Cell::new(0), max_bytes }
     }
 
-    /// Calls `build` on a miss. It returns the entry and the size to count against the limit.
+    /// Calls `build` on a miss. It returns the entry and the size to count against the limit, and must not use
+    /// this cache.
     pub(crate) fn get_or_build(
         &self,
         source: &Str,
         build: impl FnOnce() -> Result<(T, usize)>,
     ) -> Result<Rc<T>> {
-        if let Some(entry) = self.entries.borrow().get(source) {
-            return Ok(Rc::clone(entry));
-        }
+        let mut entries = self.entries.borrow_mut();
+        // A source can be long, so it is hashed only once.
+        let slot = match entries.entry(source.clone()) {
+            Entry::Occupied(found) => return Ok(Rc::clone(found.get())),
+            Entry::Vacant(slot) => slot,
+        };
         let (entry, bytes) = build()?;
-        let (entry, mut entries) = (Rc::new(entry), self.entries.borrow_mut());
+        let entry = Rc::clone(slot.insert(Rc::new(entry)));
         self.bytes.set(self.bytes.get() + bytes);
         if self.bytes.get() > self.max_bytes {
-            entries.clear();
+            entries.retain(|_, other| Rc::ptr_eq(other, &entry));
             self.bytes.set(bytes);
         }
-        entries.insert(source.clone(), Rc::clone(&entry));
         Ok(entry)
     }
 }

@@ -8,11 +8,11 @@ use towline_go::regex::Regex;
 use towline_go::sort;
 use towline_x509::PrivateKey;
 
+use crate::Function;
 use crate::cache::{Cache, HashMap};
 use crate::file::File;
 use crate::functions::FAMILIES;
-use crate::preparser::SharedTree;
-use crate::{Function, Str};
+use crate::preparser::SharedFile;
 
 /// Templates can generate any number of `tpl` sources and regexes, so these two caches are bounded.
 const TPL_CACHE_BYTES: usize = 4 << 20;
@@ -27,8 +27,8 @@ const MAX_CACHED_KEYS: usize = 64;
 pub struct Environment {
     pub(crate) functions: Arc<Functions>,
     pub(crate) files: Cache<File>,
-    /// The files that a [`crate::Preparser`] has, and that no render has added yet.
-    pub(crate) expected: RefCell<HashMap<Str, Arc<SharedTree>>>,
+    /// The files that a [`crate::Preparser`] has, and that no render has added yet, by the address of their source.
+    pub(crate) expected: RefCell<HashMap<*const [u8], Arc<SharedFile>>>,
     /// The sources passed to [`crate::State::render_text`].
     pub(crate) texts: Cache<File>,
     pub(crate) regexes: Cache<Regex>,

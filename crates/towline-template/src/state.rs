@@ -1,6 +1,7 @@
 //! The state of one render.
 
 use std::any::Any;
+use std::ptr;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -125,13 +126,12 @@ impl<'a> State<'a> {
 
     fn tree(&self, source: &Str) -> Result<Arc<Tree>> {
         let Environment { functions, expected, .. } = self.environment;
-        let shared = expected.borrow_mut().remove(source);
+        let shared = expected.borrow_mut().remove(&ptr::from_ref(source.as_bytes()));
         // An error cannot move between threads, so an invalid file is parsed again.
-        let tree =
-            match shared.as_ref().and_then(|it| it.get_or_parse(source, functions, &self.budget)) {
-                Some(tree) => Arc::clone(tree),
-                None => Arc::new(parse::parse(source, functions, &self.budget)?),
-            };
+        let tree = match shared.as_ref().and_then(|it| it.tree(functions, &self.budget)) {
+            Some(tree) => Arc::clone(tree),
+            None => Arc::new(parse::parse(source, functions, &self.budget)?),
+        };
         self.budget.check_memory(tree.bytes).map_err(|error| {
             let help = "the chart has too many actions; remove templates that it does not need";
             error.at(Span::default(), "").with_help(help)
