@@ -2,15 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use towline_diagnostic::{Diagnostic, Result};
 use towline_template::{Map, Str, Value};
-use towline_yaml::ParseBudget;
 
-use super::loaded::{Loaded, is_partial};
-use super::size::ValueCount;
+use super::loaded::is_partial;
 use super::templates::Execute;
 use super::tree::{self, Tree};
 use super::{
@@ -59,9 +56,7 @@ impl From<Diagnostic> for RenderFailure {
 impl Renderer {
     /// Prepares a chart for [`Self::render_files`]. It may be a library chart, and may lack dependencies.
     pub fn for_files(helm: HelmVersion, chart: Chart) -> Result<Self> {
-        let root =
-            Loaded::new(chart, helm, &mut ValueCount::default(), &mut ParseBudget::default())?;
-        Ok(Self { root: Rc::new(root), cache: TemplateCache::for_helm(helm) })
+        Self::load(chart, TemplateCache::for_helm(helm))
     }
 
     /// Renders the selected templates. The output is not parsed, and neither the release name nor `kubeVersion` is checked.

@@ -25,6 +25,7 @@ pub(crate) mod trace;
 mod tree;
 mod validate;
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -83,6 +84,8 @@ impl Default for TemplateCache {
 pub struct Renderer {
     root: Rc<Loaded>,
     cache: TemplateCache,
+    /// Freed only by the next render, which a process that renders once is spared.
+    last_values: Cell<Option<Map>>,
 }
 
 impl Renderer {
@@ -103,9 +106,13 @@ impl Renderer {
                 .with_help("a library chart has no manifests; render a chart that depends on it"));
         }
         chart.check_dependencies()?;
+        Self::load(chart, cache.clone())
+    }
+
+    fn load(chart: Chart, cache: TemplateCache) -> Result<Self> {
         let root =
             Loaded::new(chart, cache.1, &mut ValueCount::default(), &mut ParseBudget::default())?;
-        Ok(Self { root: Rc::new(root), cache: cache.clone() })
+        Ok(Self { root: Rc::new(root), cache, last_values: Cell::new(None) })
     }
 
     /// The version of Helm that it reproduces.
@@ -145,7 +152,9 @@ impl Renderer {
             let name = &self.root.metadata.name;
             rendered.warnings.push(Diagnostic::warning(format!("the chart {name} is deprecated")));
         }
+        self.last_values.take();
         let (mut tree, coalesced) = self.resolve(values, &mut rendered.warnings)?;
+        self.last_values.set(Some(coalesced.clone()));
         tree::check_listing(&tree)?;
         if !helm.behaviour().aliases_are_deep_copies {
             shared::move_subcharts(&mut tree);
