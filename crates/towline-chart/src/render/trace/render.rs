@@ -12,7 +12,7 @@ use super::inputs::Inputs;
 use super::recorder::Recorder;
 use super::{Trace, Traced};
 use crate::render::templates::{self, Execute, Outputs};
-use crate::{FileOptions, RenderFailure, RenderOptions, Rendered, RenderedFiles, Renderer, Values};
+use crate::{FileOptions, RenderFailure, RenderOptions, RenderedFiles, Renderer, Values};
 
 impl Renderer {
     /// Like [`Self::render`], and records where each piece of output came from.
@@ -58,16 +58,6 @@ impl Renderer {
         self.render_traced(values, options).rendered.err()
     }
 
-    /// Like [`Self::render`], and adds what ran to `coverage`, even if the render fails.
-    pub fn render_covered(
-        &self,
-        values: &Values,
-        options: &RenderOptions,
-        coverage: &mut Coverage,
-    ) -> Result<Rendered> {
-        self.covered(options, coverage, |execute| self.run(values, options, execute))
-    }
-
     /// Like [`Self::render_files`], and adds what ran to `coverage`, even if the render fails.
     pub fn render_files_covered(
         &self,
@@ -76,7 +66,13 @@ impl Renderer {
         files: &FileOptions<'_>,
         coverage: &mut Coverage,
     ) -> Result<RenderedFiles, RenderFailure> {
-        self.covered(options, coverage, |execute| self.run_files(values, options, files, execute))
+        self.run_files(values, options, files, &mut |tree, listed| {
+            let mut counter = Counter::default();
+            let outputs =
+                templates::run(self.state(options).with_tracer(&mut counter), tree, listed);
+            counter.add_to(coverage, tree, tree.name);
+            outputs
+        })
     }
 
     /// The coverage of every template of the chart and its subcharts.
@@ -109,20 +105,5 @@ impl Renderer {
             settings: OnceCell::new(),
         };
         (result, trace)
-    }
-
-    fn covered<T>(
-        &self,
-        options: &RenderOptions,
-        coverage: &mut Coverage,
-        render: impl FnOnce(&mut Execute) -> T,
-    ) -> T {
-        render(&mut |tree, listed| {
-            let mut counter = Counter::default();
-            let outputs =
-                templates::run(self.state(options).with_tracer(&mut counter), tree, listed);
-            counter.add_to(coverage, tree, tree.name);
-            outputs
-        })
     }
 }
