@@ -96,9 +96,4 @@ impl Certificate {
     pub fn matches_key(&self, key: &PrivateKey) -> bool {
         key.public_key().is_ok_and(|public| public.bytes == self.public_key)
     }
-
-    /// Whether `key` signed the certificate, with the algorithm that this crate uses for that key type.
-    pub fn is_signed_by(&self, key: &PrivateKey) -> bool {
-        key.verify(&self.signed_part, &self.signature)
-    }
 }

@@ -4,7 +4,7 @@ use p256::elliptic_curve::Generate;
 use rand::{CryptoRng, RngExt};
 use rsa::pkcs1::{DecodeRsaPrivateKey, EncodeRsaPrivateKey, EncodeRsaPublicKey};
 use rsa::pkcs8::{DecodePrivateKey, EncodePrivateKey};
-use rsa::signature::{SignatureEncoding, Signer, Verifier};
+use rsa::signature::{SignatureEncoding, Signer};
 use sha2::Sha256;
 use yasna::{DERWriter, Tag};
 
@@ -189,32 +189,6 @@ impl PrivateKey {
         }
         .map_err(Error::key)
     }
-
-    pub(crate) fn verify(&self, message: &[u8], signature: &[u8]) -> bool {
-        match self {
-            Self::Rsa(key) => {
-                let key = rsa::pkcs1v15::VerifyingKey::<Sha256>::new(key.to_public_key());
-                verify::<rsa::pkcs1v15::Signature>(&key, message, signature)
-            }
-            Self::P256(key) => {
-                let key = p256::ecdsa::VerifyingKey::from(key.public_key());
-                verify::<p256::ecdsa::DerSignature>(&key, message, signature)
-            }
-            Self::P384(key) => {
-                let key = p384::ecdsa::VerifyingKey::from(key.public_key());
-                verify::<p384::ecdsa::DerSignature>(&key, message, signature)
-            }
-            // Every implementation produces the same signature, so the plugin need not link a verifier.
-            Self::Ed25519(_) => self.sign(message).is_ok_and(|expected| expected == signature),
-        }
-    }
-}
-
-pub(crate) fn verify<S>(key: &impl Verifier<S>, message: &[u8], signature: &[u8]) -> bool
-where
-    S: for<'a> TryFrom<&'a [u8]>,
-{
-    S::try_from(signature).is_ok_and(|signature| key.verify(message, &signature).is_ok())
 }
 
 fn ed25519_pem(secret: &[u8]) -> String {

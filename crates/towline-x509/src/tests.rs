@@ -35,7 +35,6 @@ fn every_key_type_round_trips_and_signs_a_certificate_that_parses_back() {
         assert_eq!((parsed.not_before, parsed.not_after), (params.not_before, params.not_after));
         assert_eq!((parsed.issuer.to_string(), &parsed.alt_names), ("CN=ca".into(), &alt_names));
         assert!(parsed.matches_key(&subject_key) && !parsed.matches_key(&key));
-        assert!(!parsed.is_signed_by(&subject_key));
         let [ca, impostor] = [&key, &subject_key].map(|key| {
             let ca = CertificateParams {
                 subject: Name::utf8("ca"),
@@ -48,8 +47,8 @@ fn every_key_type_round_trips_and_signs_a_certificate_that_parses_back() {
         assert!(parsed.is_issued_by(&ca) && !parsed.is_issued_by(&impostor));
         for text in [key.to_traditional_pem().unwrap(), key.to_pkcs8_pem().unwrap()] {
             let block = pem::blocks(&text).next().unwrap();
-            assert!(parsed.is_signed_by(&PrivateKey::from_block(&block).unwrap()));
-            assert!(parsed.is_signed_by(&PrivateKey::from_der(&block.contents).unwrap()));
+            assert!(ca.matches_key(&PrivateKey::from_block(&block).unwrap()));
+            assert!(ca.matches_key(&PrivateKey::from_der(&block.contents).unwrap()));
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Verifies a certificate's signature with only the certificate of its CA.
 
+use p256::ecdsa::signature::Verifier;
 use p256::ecdsa::signature::hazmat::PrehashVerifier;
 use rsa::pkcs1::DecodeRsaPublicKey;
 use sha2::{Digest, Sha256, Sha384, Sha512};
 
 use crate::Certificate;
-use crate::key::verify;
 
 impl Certificate {
     /// Whether `ca` signed it: with Ed25519, or with RSA PKCS #1 v1.5, ECDSA P-256 or P-384 and any SHA-2 digest.
@@ -28,7 +28,8 @@ fn is_signature(key: &[u8], message: &[u8], signature: &[u8]) -> bool {
         verify_ecdsa::<p384::ecdsa::DerSignature>(&key, message, signature)
     } else {
         let key = ed25519_dalek::VerifyingKey::try_from(key);
-        key.is_ok_and(|key| verify::<ed25519_dalek::Signature>(&key, message, signature))
+        let signature = ed25519_dalek::Signature::try_from(signature);
+        key.is_ok_and(|key| signature.is_ok_and(|it| key.verify(message, &it).is_ok()))
     }
 }
 
