@@ -63,6 +63,14 @@ fn lint_reports_the_encodings_that_helm_cannot_read() {
 }
 
 #[test]
+fn a_helper_in_utf_16_is_named_when_its_definition_is_missing() {
+    let folder = chart_with("templates/_", |text| utf16(text, u16::to_le_bytes));
+    folder.write("templates/b.yaml", "{{ include `unused` . }}");
+    let error = towline_in(&folder, "template .").fails();
+    assert_contains(&error, &["no template \"unused\"", "templates/_unused.tpl is UTF-16"]);
+}
+
+#[test]
 fn an_empty_or_fenced_schema_gets_its_own_help() {
     for (text, help) in [("\n", "write `{}`"), ("```json\n{}\n```\n", "code fence")] {
         let folder = chart_with("values.schema.json", |_| text.into());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use towline_diagnostic::Result;
+use towline_diagnostic::{Result, Source};
 use towline_template::{Map, Str};
 use towline_yaml::ParseBudget;
 
@@ -55,6 +55,13 @@ impl Loaded {
             origin: chart.origin,
             schema: chart.schema,
         })
+    }
+
+    /// The path of a template that is UTF-16, in this chart or a subchart.
+    pub(super) fn utf16_template(&self) -> Option<String> {
+        let own = self.templates.iter().find(|(_, text)| Source::is_utf16(text));
+        own.map(|(name, _)| format!("{}/{name}", self.origin))
+            .or_else(|| self.subcharts.iter().find_map(Self::utf16_template))
     }
 
     pub(super) fn schema(&self) -> Result<Option<&Schema>> {

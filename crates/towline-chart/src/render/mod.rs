@@ -129,7 +129,10 @@ impl Renderer {
             // Reaching a limit is slow enough once.
             let diagnose = options.diagnose.filter(|_| error.id() != DiagnosticId::TooLarge);
             let again = diagnose.and_then(|diagnose| diagnose(self, values, options));
-            again.filter(|again| again.message() == error.message()).unwrap_or(error)
+            let error = again.filter(|again| again.message() == error.message()).unwrap_or(error);
+            let note =
+                |path| format!("{path} is UTF-16, so its actions are plain text; save it as UTF-8");
+            self.root.utf16_template().map(note).into_iter().fold(error, Diagnostic::with_note)
         })
     }
 
