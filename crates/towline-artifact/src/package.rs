@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use towline_core::OutputFile;
-use towline_core::chart::PackageOptions;
+use towline_core::chart::{PackageOptions, packaging_warnings};
 use towline_diagnostic::{Diagnostic, Result};
-use towline_native::NativeHost;
+use towline_native::{Background, NativeHost};
 
 use crate::Ui;
 use crate::plugin::Plugin;
@@ -38,9 +38,10 @@ pub struct Packaged {
 impl PackageRequest {
     /// Returns one package per path.
     pub fn run(&self, ui: &dyn Ui) -> Result<Vec<Packaged>> {
+        let background = Background::start();
         let mut packages: Vec<Packaged> = Vec::new();
         for path in &self.paths {
-            let package = self.package(path)?;
+            let package = self.package(path, &background)?;
             if packages.iter().any(|earlier| earlier.archive.path == package.archive.path) {
                 let path = package.archive.path.display();
                 let message = format!("two of the charts would be written to {path}");
@@ -58,7 +59,7 @@ impl PackageRequest {
         Ok(packages)
     }
 
-    fn package(&self, path: &Path) -> Result<Packaged> {
+    fn package(&self, path: &Path, background: &Background) -> Result<Packaged> {
         let packaged = |name: String, bytes| Packaged {
             is_plugin: false,
             archive: OutputFile::ordinary(self.destination.join(name), bytes),
@@ -75,11 +76,12 @@ impl PackageRequest {
                 Ok(Packaged { is_plugin: true, ..packaged(plugin.archive_name(), plugin.archive) })
             }
             None => {
-                let package = self.options.package(&NativeHost, path)?;
-                Ok(Packaged {
-                    warnings: package.warnings,
-                    ..packaged(package.chart.archive_name(), package.archive)
-                })
+                let chart = self.options.load(&NativeHost, path)?;
+                let copy = chart.clone();
+                let warnings = background
+                    .compute(move || copy.check_syntax().and_then(|()| packaging_warnings(&copy)));
+                let archive = chart.to_archive(self.options.modified);
+                Ok(Packaged { warnings: warnings()?, ..packaged(chart.archive_name(), archive?) })
             }
         }
     }

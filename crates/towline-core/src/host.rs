@@ -34,12 +34,6 @@ pub trait Host {
     /// The limits for rendering a user's chart. Only the host knows how much stack it has.
     fn render_limits(&self) -> Limits;
 
-    /// Runs two pieces of work, at the same time if the host has threads.
-    fn join(&self, first: &mut dyn FnMut(), second: &mut (dyn FnMut() + Send)) {
-        second();
-        first();
-    }
-
     /// The version of Helm to reproduce if a request names none.
     fn helm_version(&self) -> Result<HelmVersion> {
         Ok(HelmVersion::default())

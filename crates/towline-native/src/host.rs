@@ -1,7 +1,6 @@
 use std::fs::{self, File, FileType};
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
-use std::thread;
 use std::time::{Duration, SystemTime};
 
 use towline_chart::{Diagnose, HelmVersion, Limits, Renderer};
@@ -55,18 +54,6 @@ impl Host for NativeHost {
 
     fn render_limits(&self) -> Limits {
         Limits { stack_bytes: STACK_BYTES / 2, threads: on_several_cores, ..Limits::default() }
-    }
-
-    fn join(&self, first: &mut dyn FnMut(), second: &mut (dyn FnMut() + Send)) {
-        let has_run = thread::scope(|scope| {
-            let builder = thread::Builder::new().stack_size(STACK_BYTES);
-            let started = builder.spawn_scoped(scope, &mut *second);
-            first();
-            started.is_ok()
-        });
-        if !has_run {
-            second();
-        }
     }
 
     fn diagnose(&self) -> Option<Diagnose> {

@@ -49,11 +49,6 @@ impl Environment {
 }
 
 impl Preparser {
-    /// The total size of the sources.
-    pub fn bytes(&self) -> usize {
-        self.files.iter().map(|file| file.source.len()).sum()
-    }
-
     /// Parses, in order, each file that no render has reached yet. Give it the limits of those renders.
     pub fn run(self, limits: Limits) {
         let budget = Budget::new(limits);

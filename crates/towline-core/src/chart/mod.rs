@@ -17,7 +17,7 @@ pub use diff::{Diff, DiffRequest};
 pub use explain::{ComputedValues, ExplainRequest, Explanation};
 pub use load::{explain_not_an_archive, load, read_files};
 pub use online::Online;
-pub use package::{Package, PackageOptions};
+pub use package::PackageOptions;
 pub use show::{Section, select_values, show};
 pub use source::{ChartSource, Fetcher, Offline};
 pub use template::{Release, TemplateRequest};

@@ -1,11 +1,11 @@
-//! Packages a chart as `helm package` does.
+//! Prepares a chart for packaging, as `helm package` does.
 
 use std::path::Path;
 
 use towline_chart::Chart;
-use towline_diagnostic::{Diagnostic, Result};
+use towline_diagnostic::Result;
 
-use super::{load, packaging_warnings};
+use super::load;
 use crate::Host;
 
 /// How to package charts.
@@ -19,19 +19,9 @@ pub struct PackageOptions {
     pub modified: u64,
 }
 
-/// A packaged chart.
-pub struct Package {
-    /// The chart, with the overrides applied.
-    pub chart: Chart,
-    /// The .tgz.
-    pub archive: Vec<u8>,
-    /// Warnings about files that should not be published.
-    pub warnings: Vec<Diagnostic>,
-}
-
 impl PackageOptions {
-    /// Validates and packages the chart at `path`.
-    pub fn package(&self, host: &dyn Host, path: &Path) -> Result<Package> {
+    /// Loads the chart at `path` with the overrides, and checks that it has its dependencies.
+    pub fn load(&self, host: &dyn Host, path: &Path) -> Result<Chart> {
         let chart = load(host, path)?.with_metadata(|metadata| {
             let given = |setting: &Option<String>| setting.clone().filter(|text| !text.is_empty());
             if let Some(version) = given(&self.version) {
@@ -42,10 +32,6 @@ impl PackageOptions {
             }
         })?;
         chart.check_dependencies()?;
-        let (mut archive, mut warnings) = (Ok(Vec::new()), Ok(Vec::new()));
-        host.join(&mut || archive = chart.to_archive(self.modified), &mut || {
-            warnings = chart.check_syntax().and_then(|()| packaging_warnings(&chart));
-        });
-        Ok(Package { warnings: warnings?, archive: archive?, chart })
+        Ok(chart)
     }
 }

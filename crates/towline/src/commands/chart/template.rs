@@ -6,12 +6,12 @@ use std::mem;
 use std::path::{Path, PathBuf};
 
 use clap::Arg;
-use towline_chart::{Chart, Rendered, Renderer, TemplateCache};
+use towline_chart::{Rendered, Renderer, TemplateCache};
 use towline_cli::Response;
 use towline_core::chart::{ChartSource, Online, Release, TemplateRequest, ValueSources};
 use towline_core::{Host, OutputFile};
 use towline_diagnostic::{Diagnostic, Result};
-use towline_native::{NativeHost, in_background};
+use towline_native::{Background, NativeHost};
 
 use super::cluster::ClusterArgs;
 use super::flags::{ReleaseArgs, ValueArgs, ignored, ignored_switch, with_optional_value};
@@ -113,10 +113,17 @@ impl Args {
         if args.dependency_update {
             super::dependency::update_if_missing(Path::new(&chart), &self.version, &self.registry)?;
         }
+        let background = Background::start();
         let fetcher = self.version.fetcher(&chart, &self.registry)?;
         let chart = ChartSource::parse(&chart).load(&NativeHost, &fetcher)?;
         let cache = TemplateCache::for_helm(helm);
-        prepare_in_background(&chart, &cache, !release.skip_schema_validation);
+        // The render parses and compiles whatever is not ready when it needs it.
+        let preparser = cache.preparser(&chart);
+        background.run(|| preparser.run(NativeHost.render_limits()));
+        if chart.has_schemas() && !release.skip_schema_validation {
+            let chart = chart.clone();
+            background.run(move || chart.prepare_schemas());
+        }
         let renderer = Renderer::with_cache(chart, &cache)?;
         let mut request = TemplateRequest {
             release,
@@ -162,20 +169,6 @@ impl Args {
             }
         };
         Ok(response.with_diagnostics(rendered.warnings).with_diagnostics(findings.diagnostics))
-    }
-}
-
-/// Parses templates and compiles schemas on other cores. The render does whatever is left when it needs it.
-fn prepare_in_background(chart: &Chart, cache: &TemplateCache, validates: bool) {
-    /// Less than this is parsed in the time that a thread takes to start.
-    const MIN_BYTES: usize = 32 << 10;
-    let preparser = cache.preparser(chart);
-    let with_schemas = (validates && chart.has_schemas()).then(|| chart.clone());
-    if preparser.bytes() >= MIN_BYTES || with_schemas.is_some() {
-        in_background(move || {
-            preparser.run(NativeHost.render_limits());
-            with_schemas.iter().for_each(Chart::prepare_schemas);
-        });
     }
 }
 
