@@ -3,10 +3,11 @@
 //! A random source gives the same key on any number of threads, and the same as `rsa::PrivateKey::new` gives. That
 //! must not change, because users' `--seed` depends on it.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crypto_bigint::{BitOps, BoxedUint, RandomBits};
-use crypto_primes::{Flavor, is_prime};
+use crypto_bigint::{BitOps, BoxedUint, Odd, RandomBits};
+use crypto_primes::hazmat::{AStarBase, LucasCheck, MillerRabin, lucas_test};
 use rand::CryptoRng;
 
 use crate::sieve;
@@ -22,45 +23,66 @@ pub(crate) fn generate(
     threads: Threads,
 ) -> rsa::PrivateKey {
     loop {
-        let primes = [(); 2].map(|()| prime(random, bits / 2, threads));
+        let searches = [(); 2].map(|()| Search::new(start(random, bits / 2)));
+        let started = AtomicUsize::new(0);
+        // Half of the threads begin with each prime, and then help with the other.
+        threads(&|| {
+            let first = started.fetch_add(1, Ordering::Relaxed) % 2;
+            [first, 1 - first].into_iter().for_each(|index| searches[index].run());
+        });
+        let primes: Option<Vec<_>> = searches.iter().map(Search::prime).collect();
         // This fails for the few pairs that do not fit the exponent.
-        if let Ok(key) = rsa::PrivateKey::from_primes(primes.into(), PUBLIC_EXPONENT.into()) {
+        if let Some(Ok(key)) =
+            primes.map(|it| rsa::PrivateKey::from_primes(it, PUBLIC_EXPONENT.into()))
+        {
             return key;
         }
     }
 }
 
-fn prime(random: &mut impl CryptoRng, bits: u32, threads: Threads) -> BoxedUint {
-    loop {
-        let mut start = BoxedUint::random_bits(random, bits);
-        // With their top two bits set, two primes have a product of twice their length.
-        [0, bits - 2, bits - 1].into_iter().for_each(|bit| start.set_bit_vartime(bit, true));
-        if let Some(prime) = first_prime(&mut sieve::candidates(start), threads) {
-            return prime;
-        }
-    }
+fn start(random: &mut impl CryptoRng, bits: u32) -> BoxedUint {
+    let mut start = BoxedUint::random_bits(random, bits);
+    // With their top two bits set, two primes have a product of twice their length.
+    [0, bits - 2, bits - 1].into_iter().for_each(|bit| start.set_bit_vartime(bit, true));
+    start
 }
 
-/// In ascending order.
-type Candidates<'a> = &'a mut (dyn Iterator<Item = BoxedUint> + Send);
+/// Finds the first prime from a start on, with the two halves of the Baillie-PSW test.
+struct Search(Mutex<Progress>);
 
-struct Search<'a> {
-    candidates: Candidates<'a>,
+struct Progress {
+    /// In ascending order. `None` once one has passed the first half, so that no thread tests larger ones in vain.
+    candidates: Option<Box<dyn Iterator<Item = BoxedUint> + Send>>,
     smallest_prime: Option<BoxedUint>,
 }
 
-/// When one thread finds a prime, the others finish the candidates that they have, which may be smaller.
-fn first_prime(candidates: Candidates, threads: Threads) -> Option<BoxedUint> {
-    let search = Mutex::new(Search { candidates, smallest_prime: None });
-    let lock = || search.lock().unwrap_or_else(PoisonError::into_inner);
-    let next = || Some(lock()).filter(|it| it.smallest_prime.is_none())?.candidates.next();
-    threads(&|| {
-        if let Some(prime) = std::iter::from_fn(next).find(|it| is_prime(Flavor::Any, it)) {
-            let smallest = &mut lock().smallest_prime;
-            *smallest = smallest.take().into_iter().chain([prime]).min();
+impl Search {
+    fn new(start: BoxedUint) -> Self {
+        let candidates = Box::new(sieve::candidates(start));
+        Self(Mutex::new(Progress { candidates: Some(candidates), smallest_prime: None }))
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn run(&self) {
+        let next = || self.progress().candidates.as_mut()?.next()?.to_odd().into_option();
+        let passes =
+            |it: &Odd<BoxedUint>| !MillerRabin::new(it.clone()).test_base_two().is_composite();
+        let Some(likely) = std::iter::from_fn(next).find(passes) else { return };
+        self.progress().candidates = None;
+        if !lucas_test(likely.clone(), AStarBase, LucasCheck::Bpsw21).is_composite() {
+            // Another thread may have had a smaller candidate.
+            let smallest = &mut self.progress().smallest_prime;
+            *smallest = smallest.take().into_iter().chain([likely.get()]).min();
         }
-    });
-    lock().smallest_prime.take()
+    }
+
+    /// `None` only for a start that chance never picks: one before a pseudoprime, or after the last prime.
+    fn prime(&self) -> Option<BoxedUint> {
+        self.progress().smallest_prime.take()
+    }
 }
 
 #[cfg(test)]
