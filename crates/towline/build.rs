@@ -15,7 +15,7 @@ const VARIABLE: &str = "TOWLINE_EMBED_SITE";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed={VARIABLE}");
-    link_at_fixed_address()?;
+    link_for_quick_start()?;
     let package = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
     let workspace = package.ancestors().nth(2).unwrap_or(&package);
     let (entries, source) = match env::var_os(VARIABLE).filter(|site| !site.is_empty()) {
@@ -29,11 +29,13 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 /// Relocating a position-independent binary takes a quarter of a small chart's render. Go links Helm this way too.
-fn link_at_fixed_address() -> Result<(), env::VarError> {
+/// The unwinder is linked statically, which leaves one library fewer to load.
+fn link_for_quick_start() -> Result<(), env::VarError> {
     let is_static =
         env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|all| all.contains("crt-static"));
     if env::var("TARGET")?.ends_with("linux-gnu") && !is_static {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
     }
     Ok(())
 }
