@@ -10,10 +10,10 @@ use super::report::Target;
 use super::{Bench, Report};
 use crate::corpus::{template, values_files};
 
-const RUNS: usize = 7;
+const RUNS: usize = 15;
 
 /// The time to generate a key is random, so its median needs more runs.
-const RUNS_WITH_KEYS: usize = 21;
+const RUNS_WITH_KEYS: usize = 41;
 
 /// The start of a base64-encoded RSA key.
 const RSA_KEY: &str = "LS0tLS1CRUdJTiBSU0EgUFJJVkFURSBLRVkt";
