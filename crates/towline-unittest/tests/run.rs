@@ -15,7 +15,7 @@ use towline_unittest::{Report, Request, Status, TestResult};
 const SNAPSHOT: &str = "tests/__snapshot__/a_test.yaml.snap";
 
 fn run(request: Request) -> Report {
-    towline_native::on_large_stack(|| towline_unittest::run(&request, |_| {}))
+    towline_native::on_large_stack(|| Ok(towline_unittest::run(&request, |_| {}))).unwrap()
 }
 
 fn request(chart: &impl AsRef<Path>) -> Request {

@@ -34,6 +34,16 @@ fn capped(folder: &Folder, args: &str) -> Cmd {
     Cmd::new("sh").args(["-c", &caps, "sh", env!("CARGO_BIN_EXE_towline")]).words(args).dir(folder)
 }
 
+#[test]
+fn too_little_address_space_for_the_stack_is_an_error() {
+    let errors = (1..16).map(|step| {
+        let script = format!("ulimit -c 0 && ulimit -v {} && exec \"$0\" version", step << 14);
+        Cmd::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_towline")]).run().stderr
+    });
+    let errors = String::from_iter(errors);
+    assert!(errors.contains("cannot reserve 64 MiB") && !errors.contains("panicked"), "{errors}");
+}
+
 /// Asserts that each case fails, and that each row in a section of docs/limits.md has a case or is in `elsewhere`.
 pub(crate) fn assert_section(heading: &str, cases: &[Case], elsewhere: &[&str]) {
     let mut failures = Vec::new();
