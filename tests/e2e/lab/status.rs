@@ -90,6 +90,11 @@ fn status_tells_a_healthy_tunnel_from_a_stopped_agent_and_an_unmet_server() {
         plane.install_agents();
         let mut agent = start_agent(&plane, &worker, &[], true);
         plane.expect_logs(&worker, &mut agent);
+        // An API server that loses the race to create the Service registers its address ten seconds later.
+        wait_for("both API servers to be listed", || {
+            let slices = plane.kubectl("get endpointslices -n default -o json").ok();
+            [FIRST_HOST, "10.10.10.11"].iter().all(|host| slices.contains(host)).then_some(())
+        });
         let report = expect(status(&plane).words("--deny warnings"), "up", None);
         assert_eq!(report["servers"], json!({"met": 2, "total": 2, "pods": []}));
         assert_eq!(
