@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use towline_diagnostic::{Diagnostic, Source};
-use towline_yaml::{Node, look_alike};
+use towline_yaml::{Node, check_size, look_alike};
 
 use crate::Object;
 
@@ -34,8 +34,11 @@ impl Manifests {
         let (objects, errors, documents) = Default::default();
         let mut manifests =
             Self { source: source.clone(), objects, errors, documents, has_formatting: true };
-        for span in Node::streams(source.text()) {
-            manifests.read_stream(span);
+        match check_size(source) {
+            Ok(()) => {
+                Node::streams(source.text()).into_iter().for_each(|it| manifests.read_stream(it))
+            }
+            Err(error) => manifests.errors.push(error),
         }
         manifests
     }

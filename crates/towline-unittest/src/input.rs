@@ -102,6 +102,7 @@ pub(crate) fn kube_version([major, minor]: &[String; 2]) -> KubeVersion {
 
 /// Reads the first document of a values file.
 pub(crate) fn read_values(source: &Source) -> Result<Value> {
+    towline_yaml::check_size(source)?;
     let first = Node::documents(source, 0..source.text().len())
         .next()
         .transpose()

@@ -15,6 +15,6 @@ mod write;
 
 pub use node::{Data, Entry, Node, parse, parse_first};
 pub use path::{PathSegment, ValuePath};
-pub use read::{Builder, ParseBudget, Style, first_document};
+pub use read::{Builder, ParseBudget, Style, check_size, first_document};
 pub use scalar::Scalar;
 pub use write::{to_stream, to_string};

@@ -8,10 +8,11 @@ use serde_json::Value;
 use towline_diagnostic::{Place, Result, Source};
 
 use crate::read::Documents;
-use crate::{Builder, ParseBudget, Scalar, Style, first_document};
+use crate::{Builder, ParseBudget, PathSegment, Scalar, Style, check_size, first_document};
 
 /// Parses a stream, and returns its non-empty documents.
 pub fn parse(source: &Source) -> Result<Vec<Node>> {
+    check_size(source)?;
     documents(source).collect()
 }
 
@@ -134,6 +135,14 @@ impl Node {
     /// The value at a path of keys, such as `["spec", "replicas"]`.
     pub fn at(&self, path: &[&str]) -> Option<&Self> {
         path.iter().try_fold(self, |node, key| node.get(key))
+    }
+
+    /// The node at a path, even if it is null, and the place of its key. An item of a list stands for its own key.
+    pub fn find(&self, path: &[PathSegment]) -> Option<(&Place, &Self)> {
+        path.iter().try_fold((&self.place, self), |(_, node), step| match step {
+            PathSegment::Key(key) => node.entry(key).map(|entry| (&entry.key_place, &entry.value)),
+            PathSegment::Index(index) => node.items().get(*index).map(|item| (&item.place, item)),
+        })
     }
 
     /// Converts the value to JSON. Infinity and NaN, which JSON lacks, become null.

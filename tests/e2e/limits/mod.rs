@@ -14,7 +14,7 @@ use towline_testkit::{Cmd, Folder, repository};
 
 /// A limit on CPU time, which does not depend on the machine's load. The slowest case takes a fifth of this, unoptimised.
 const SECONDS: u32 = 100;
-const MEMORY_MIB: u32 = 3072;
+const MEMORY_MIB: u32 = 1024;
 
 const CHART_YAML: &str = "apiVersion: v2\nname: c\nversion: 1.0.0\n";
 

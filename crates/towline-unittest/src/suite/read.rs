@@ -34,6 +34,7 @@ impl Reader<'_> {
         source: &Source,
         is_rendered: bool,
     ) -> Result<WithDiagnostics<Vec<Suite>>> {
+        towline_yaml::check_size(source)?;
         let strictness =
             if self.is_strict { Strictness::StrictSettings } else { Strictness::Settings };
         let (warnings, mut suites) = (RefCell::default(), Vec::new());

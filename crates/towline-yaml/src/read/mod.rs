@@ -5,6 +5,7 @@
 
 mod block;
 mod block_scalar;
+mod count;
 mod cursor;
 mod flow;
 mod item;
@@ -17,6 +18,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
+pub use count::check_size;
 use cursor::Cursor;
 use item::Anchored;
 pub use limits::ParseBudget;
