@@ -4,8 +4,8 @@ use towline_diagnostic::Diagnostic;
 use towline_go::base_n::BASE64;
 use towline_go::sort;
 use towline_manifest::Object;
+use towline_yaml::Node;
 use towline_yaml::edit::Replacement;
-use towline_yaml::{Node, PathSegment};
 
 use crate::find::find;
 use crate::occurrence::{Occurrence, Reason, decoded, location};
@@ -65,10 +65,7 @@ impl<'a> Rewriter<'a> {
 
     fn rewrite_string(&self, root: &Node, found: &[Occurrence]) -> Option<Replacement> {
         let Occurrence { path, is_base64, .. } = found.first()?;
-        let old = path.iter().try_fold(root, |node, segment| match segment {
-            PathSegment::Key(key) => node.get(key),
-            PathSegment::Index(index) => node.items().get(*index),
-        })?;
+        let (_, old) = root.find(path)?;
         let (old, mut text, mut end) = (decoded(old.as_str()?, *is_base64)?, String::new(), 0);
         for occurrence in found {
             // Images that share a registry share its span.

@@ -25,7 +25,6 @@ mod registry;
 mod schedule;
 mod serve;
 pub mod signature;
-
 mod store;
 
 pub use chart::ChartArtifact;

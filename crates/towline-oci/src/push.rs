@@ -130,7 +130,7 @@ pub struct Pushed {
     is_dry_run: bool,
 }
 
-/// The result of pushing a [`ArtifactSet`].
+/// The result of pushing an [`ArtifactSet`].
 #[derive(Default)]
 pub struct PushReport {
     /// The artifacts, without their attachments.

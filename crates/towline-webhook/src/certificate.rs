@@ -105,18 +105,16 @@ fn read([certificate, key]: &[PathBuf; 2]) -> Result<Texts> {
 
 fn parse(paths: &[PathBuf; 2], [chain, key]: &Texts) -> Result<Arc<CertifiedKey>> {
     let [chain_path, key_path] = paths.each_ref().map(|path| path.display());
-    let chain = pem::blocks(chain).filter(|block| block.label == pem::CERTIFICATE);
-    let chain: Vec<CertificateDer<'_>> = chain.map(|block| block.contents.into()).collect();
+    let chain: Vec<_> = pem::certificates(chain).map(CertificateDer::from).collect();
     let chain = Some(chain).filter(|chain| !chain.is_empty()).ok_or_else(|| {
         Diagnostic::error(format!("{chain_path} contains no certificate in PEM"))
             .with_help("--tls-cert needs a file with a line -----BEGIN CERTIFICATE-----")
     })?;
-    let mut keys = pem::blocks(key).filter(|block| block.label.ends_with("PRIVATE KEY"));
-    let key =
-        keys.find_map(|block| PrivateKeyDer::try_from(block.contents).ok()).ok_or_else(|| {
-            Diagnostic::error(format!("{key_path} contains no unencrypted private key in PEM"))
-                .with_help("--tls-key needs a file with a line such as -----BEGIN PRIVATE KEY-----")
-        })?;
+    let key = pem::private_keys(key).find_map(|it| PrivateKeyDer::try_from(it.contents).ok());
+    let key = key.ok_or_else(|| {
+        Diagnostic::error(format!("{key_path} contains no unencrypted private key in PEM"))
+            .with_help("--tls-key needs a file with a line such as -----BEGIN PRIVATE KEY-----")
+    })?;
     CertifiedKey::from_der(chain, key, &provider()).map(Arc::new).map_err(|error| {
         Diagnostic::error(format!("cannot use {chain_path} with the key {key_path}: {error}"))
             .with_help("pass an X.509 version 3 certificate, and the key that it was issued for")

@@ -42,8 +42,7 @@ pub struct Certificate {
 impl Certificate {
     /// Parses the certificates in a PEM file, skipping other blocks and malformed certificates.
     pub fn all_in(text: &str) -> impl Iterator<Item = Self> {
-        let blocks = pem::blocks(text).filter(|block| block.label == pem::CERTIFICATE);
-        blocks.filter_map(|block| Self::from_der(&block.contents).ok())
+        pem::certificates(text).filter_map(|der| Self::from_der(&der).ok())
     }
 
     /// Parses one DER-encoded certificate.

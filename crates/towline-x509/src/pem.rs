@@ -26,6 +26,16 @@ pub fn blocks(text: &str) -> impl Iterator<Item = Block<'_>> {
     })
 }
 
+/// The DER of each certificate in `text`.
+pub fn certificates(text: &str) -> impl Iterator<Item = Vec<u8>> {
+    blocks(text).filter(|block| block.label == CERTIFICATE).map(|block| block.contents)
+}
+
+/// The private keys in `text`, of any type and format, and whether or not they are encrypted.
+pub fn private_keys(text: &str) -> impl Iterator<Item = Block<'_>> {
+    blocks(text).filter(|block| block.label.ends_with("PRIVATE KEY"))
+}
+
 /// Encodes one block as Go and OpenSSL do, with 64 characters per line.
 pub fn encode(label: &str, contents: &[u8]) -> String {
     let body: String =

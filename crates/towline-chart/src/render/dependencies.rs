@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use towline_diagnostic::{Diagnostic, Result};
-use towline_go::semver::{Constraints, Version};
+use towline_go::semver::satisfies;
 use towline_template::{Map, Value};
 
 use super::coalesce::{Coalescer, Nulls};
@@ -130,9 +130,4 @@ fn is_enabled(
         as_bool(&path, crate::objects::value_at(values, &path))
     });
     conditioned.or(tagged).unwrap_or(true)
-}
-
-pub(super) fn satisfies(version: &str, range: &str) -> bool {
-    let Ok(range) = Constraints::parse(range) else { return false };
-    Version::parse(version).is_ok_and(|version| range.matches(&version))
 }

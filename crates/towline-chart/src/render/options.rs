@@ -2,9 +2,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use towline_diagnostic::{Diagnostic, Result};
+use towline_go::semver::satisfies;
 use towline_template::{Environment, Limits, Options, Randomness, State, Value};
 
-use super::dependencies::satisfies;
 use crate::{HelmVersion, KubeVersion, Lookup, Metadata, Renderer, Values};
 
 /// Helm's limit, which leaves room for suffixes within the 63 characters of a label.

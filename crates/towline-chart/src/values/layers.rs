@@ -72,15 +72,7 @@ fn find_sorted<'a>(document: &'a Node, path: &[PathSegment]) -> Option<&'a Place
             let up_to_key = &node.entries()[..node.entries().partition_point(|it| it.key <= *key)];
             up_to_key.last().filter(|it| it.key == *key).map(|it| (&it.key_place, &it.value))
         }
-        PathSegment::Index(_) => find(node, std::slice::from_ref(step)),
+        PathSegment::Index(_) => node.find(std::slice::from_ref(step)),
     });
     found.map(|(place, _)| place)
-}
-
-/// The node at a path, and the place of its key. An item of a list stands for its own key.
-pub(crate) fn find<'a>(document: &'a Node, path: &[PathSegment]) -> Option<(&'a Place, &'a Node)> {
-    path.iter().try_fold((&document.place, document), |(_, node), step| match step {
-        PathSegment::Key(key) => node.entry(key).map(|entry| (&entry.key_place, &entry.value)),
-        PathSegment::Index(index) => node.items().get(*index).map(|item| (&item.place, item)),
-    })
 }

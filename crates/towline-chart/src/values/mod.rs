@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub use assign::Assignment;
 use layers::Layer;
-pub(crate) use layers::{Locator, find};
+pub(crate) use layers::Locator;
 use snapshot::Snapshot;
 use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_template::{Map, Value};

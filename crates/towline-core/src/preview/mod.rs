@@ -6,7 +6,6 @@ mod attachment;
 mod changes;
 mod chart;
 mod diagram;
-
 mod fields;
 mod help;
 mod inspection;

@@ -50,7 +50,7 @@ impl Key {
 
     /// Parses the first private key in a PEM file: PKCS #8, PKCS #1 or SEC 1.
     pub(super) fn parse(name: &str, text: &str) -> Result<Self> {
-        let Some(block) = pem::blocks(text).find(|it| it.label.ends_with("PRIVATE KEY")) else {
+        let Some(block) = pem::private_keys(text).next() else {
             return Err(Diagnostic::error(format!("{name} contains no private key in PEM format"))
                 .with_help("pass the file that starts with `-----BEGIN ... PRIVATE KEY-----`"));
         };

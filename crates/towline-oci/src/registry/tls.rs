@@ -109,9 +109,9 @@ fn identity(provider: &CryptoProvider, certificate: &Path, key: &Path) -> Result
         Diagnostic::error(format!("cannot use {certificate} with the key {key}: {cause}"))
     };
     let text = read(key)?;
-    let blocks = pem::blocks(&text).filter(|block| block.label.ends_with("PRIVATE KEY"));
-    let mut keys = blocks.filter_map(|block| PrivateKeyDer::try_from(block.contents).ok());
-    let private_key = keys.next().ok_or_else(|| {
+    let private_key =
+        pem::private_keys(&text).find_map(|it| PrivateKeyDer::try_from(it.contents).ok());
+    let private_key = private_key.ok_or_else(|| {
         Diagnostic::error(format!("{} contains no unencrypted private key in PEM", key.display()))
     })?;
     let chain = certificates(certificate)?;
@@ -132,9 +132,7 @@ fn read(path: &Path) -> Result<String> {
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let text = read(path)?;
-    let blocks = pem::blocks(&text).filter(|block| block.label == pem::CERTIFICATE);
-    let found: Vec<_> = blocks.map(|block| block.contents.into()).collect();
+    let found: Vec<_> = pem::certificates(&read(path)?).map(CertificateDer::from).collect();
     Some(found).filter(|found| !found.is_empty()).ok_or_else(|| {
         Diagnostic::error(format!("{} contains no certificate in PEM", path.display()))
             .with_help("it should have a line -----BEGIN CERTIFICATE-----")

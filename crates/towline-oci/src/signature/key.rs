@@ -31,7 +31,7 @@ impl PrivateKey {
             Diagnostic::error(format!("cannot sign with {}: {cause}", file.name()))
                 .with_help(GENERATE_HELP)
         };
-        let block = pem::blocks(file.text()).find(|block| block.label.ends_with("PRIVATE KEY"));
+        let block = pem::private_keys(file.text()).next();
         let pem::Block { label, contents: der } =
             block.ok_or_else(|| unusable("it contains no private key in PEM"))?;
         let key = match label {

@@ -83,7 +83,7 @@ impl Trace {
         let source = Source::new("", document.text());
         let root =
             Node::first(&source, 0..source.text().len(), &mut ParseBudget::default()).ok()??;
-        let (key, value) = crate::values::find(&root, path)?;
+        let (key, value) = root.find(path)?;
         Some(self.node_origin(document, key, value))
     }
 

@@ -97,10 +97,5 @@ pub(super) fn add(text: &str, path: &[PathSegment], value: Value) -> Result<Over
 }
 
 fn find<'a>(documents: &'a [Node], path: &[PathSegment]) -> Option<&'a Node> {
-    documents.iter().rev().find_map(|document| {
-        path.iter().try_fold(document, |node, step| match step {
-            PathSegment::Key(key) => Some(&node.entry(key)?.value),
-            PathSegment::Index(index) => node.items().get(*index),
-        })
-    })
+    documents.iter().rev().find_map(|document| Some(document.find(path)?.1))
 }
