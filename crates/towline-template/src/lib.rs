@@ -31,4 +31,4 @@ pub use preparser::Preparser;
 pub use random::Randomness;
 pub use state::{Options, State};
 pub use trace::{Event, MergeStep, Tracer};
-pub use value::{Element, Json, List, ListType, Map, MapId, MapType, Object, Str, Value};
+pub use value::{Element, Entries, Json, List, ListType, Map, MapId, MapType, Object, Str, Value};

@@ -172,7 +172,7 @@ fn copy(value: &Value, nulls: Nulls) -> Value {
 
 fn copy_map(map: &Map, nulls: Nulls) -> Map {
     let mut entries = map.borrow().clone();
-    entries.retain(|_, value| {
+    entries.retain(&mut |value| {
         if matches!(value, Value::Map(_) | Value::List(_)) {
             *value = copy(value, nulls);
         }

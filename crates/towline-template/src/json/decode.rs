@@ -1,7 +1,5 @@
-use std::collections::BTreeMap;
-
 use crate::limits::Budget;
-use crate::{Error, Limits, List, Map, Result, Str, Value};
+use crate::{Entries, Error, Limits, List, Map, Result, Str, Value};
 use towline_go::{strconv, utf8};
 
 /// Go's own limit.
@@ -48,7 +46,7 @@ struct Decoder<'a> {
 enum Container {
     Array(Vec<Value>),
     /// With the key whose value comes next.
-    Object(BTreeMap<Str, Value>, Str),
+    Object(Entries, Str),
 }
 
 impl Decoder<'_> {
@@ -104,7 +102,7 @@ impl Decoder<'_> {
             false if self.accept(b"{") && self.accept_token(b'}') => {
                 return Ok(Some(Map::new().into()));
             }
-            false => Container::Object(BTreeMap::new(), self.key()?),
+            false => Container::Object(Entries::default(), self.key()?),
         };
         self.open.push(container);
         Ok(None)

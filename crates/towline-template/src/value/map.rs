@@ -1,11 +1,10 @@
 use std::cell::{Cell, Ref, RefCell};
-use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::mem;
 use std::rc::{Rc, Weak};
 
 use super::memory::{Charge, release};
-use super::{Str, Value};
+use super::{Entries, Str, Value};
 use crate::Function;
 
 /// The Go type of a [`Map`]. Its keys are always strings.
@@ -51,38 +50,38 @@ impl Element {
 /// A Go map, sorted by key. Clones share the same entries, so they all see every change.
 #[derive(Clone)]
 pub struct Map {
-    shared: Rc<Entries>,
+    shared: Rc<Shared>,
     of_type: &'static MapType,
 }
 
-struct Entries {
-    tree: RefCell<BTreeMap<Str, Value>>,
+struct Shared {
+    entries: RefCell<Entries>,
     is_nil: bool,
     is_tracked: Cell<bool>,
     charge: Cell<Charge>,
 }
 
-/// A B-tree's nodes have room for eleven entries, and are at least half full.
+/// Vectors and B-trees are both at least half full.
 fn footprint(entries: usize) -> Charge {
-    Charge::new((11 + 2 * entries) * size_of::<(Str, Value)>())
+    Charge::new((4 + 2 * entries) * size_of::<(Str, Value)>())
 }
 
 impl Map {
     /// Creates an empty `map[string]interface {}`.
     pub fn new() -> Self {
-        BTreeMap::new().into()
+        Entries::default().into()
     }
 
     /// Creates a nil map, which is empty, but `null` in JSON and rejected by `set`.
     pub fn nil(of_type: &'static MapType) -> Self {
-        Self::build(of_type, BTreeMap::new(), true)
+        Self::build(of_type, Entries::default(), true)
     }
 
-    fn build(of_type: &'static MapType, tree: BTreeMap<Str, Value>, is_nil: bool) -> Self {
-        let charge = Cell::new(footprint(tree.len()));
-        let entries =
-            Entries { tree: RefCell::new(tree), is_nil, is_tracked: Cell::new(false), charge };
-        Self { shared: Rc::new(entries), of_type }
+    fn build(of_type: &'static MapType, entries: Entries, is_nil: bool) -> Self {
+        let charge = Cell::new(footprint(entries.len()));
+        let shared =
+            Shared { entries: RefCell::new(entries), is_nil, is_tracked: Cell::new(false), charge };
+        Self { shared: Rc::new(shared), of_type }
     }
 
     /// Returns the same map with another Go type.
@@ -118,7 +117,7 @@ impl Map {
 
     /// Whether it has no entries.
     pub fn is_empty(&self) -> bool {
-        self.borrow().is_empty()
+        self.len() == 0
     }
 
     /// Returns the value of a key.
@@ -135,20 +134,20 @@ impl Map {
     /// Sets a key, and returns its previous value.
     pub fn insert(&self, key: impl Into<Str>, value: impl Into<Value>) -> Option<Value> {
         let (key, value) = (key.into(), value.into());
-        let old = self.shared.tree.borrow_mut().insert(key, value);
+        let old = self.shared.entries.borrow_mut().insert(key, value);
         self.shared.charge.set(footprint(self.len()));
         old
     }
 
     /// Removes a key, and returns its value.
     pub fn remove(&self, key: impl AsRef<[u8]>) -> Option<Value> {
-        self.shared.tree.borrow_mut().remove(key.as_ref())
+        self.shared.entries.borrow_mut().remove(&key.as_ref().into())
     }
 
     /// Borrows the entries. The map must not be modified during the borrow.
     #[inline]
-    pub fn borrow(&self) -> Ref<'_, BTreeMap<Str, Value>> {
-        self.shared.tree.borrow()
+    pub fn borrow(&self) -> Ref<'_, Entries> {
+        self.shared.entries.borrow()
     }
 
     /// Copies the entries, for a loop that may modify the map.
@@ -165,11 +164,14 @@ impl Map {
     /// A new map that shares no map with this one. See [`Value::deep_copy`].
     #[must_use]
     pub fn deep_copy(&self) -> Self {
-        let mut tree = self.borrow().clone();
-        for value in tree.values_mut().filter(|v| matches!(v, Value::Map(_) | Value::List(_))) {
-            *value = value.deep_copy();
-        }
-        Self::build(self.of_type, tree, self.is_nil())
+        let mut entries = self.borrow().clone();
+        entries.retain(&mut |value| {
+            if matches!(value, Value::Map(_) | Value::List(_)) {
+                *value = value.deep_copy();
+            }
+            true
+        });
+        Self::build(self.of_type, entries, self.is_nil())
     }
 
     pub(super) fn is_unshared(&self) -> bool {
@@ -177,12 +179,12 @@ impl Map {
     }
 
     pub(super) fn take_values(&mut self) -> impl Iterator<Item = Value> {
-        self.shared.tree.take().into_values()
+        self.shared.entries.take().into_values()
     }
 }
 
 /// The identity of a [`Map`]. No later map gets the same one while it exists.
-pub struct MapId(Weak<Entries>);
+pub struct MapId(Weak<Shared>);
 
 impl PartialEq for MapId {
     fn eq(&self, other: &Self) -> bool {
@@ -200,14 +202,14 @@ impl Hash for MapId {
 
 /// Tracks maps that may be part of a reference cycle and would leak. Dropping this empties them.
 #[derive(Default)]
-pub(crate) struct Cycles(Vec<Weak<Entries>>);
+pub(crate) struct Cycles(Vec<Weak<Shared>>);
 
 impl Cycles {
     /// Like [`Map::insert`], for a value that may refer back to the map.
     pub(crate) fn insert(&mut self, map: &Map, key: Str, value: Value) {
         if matches!(value, Value::Map(_) | Value::List(_)) && !map.shared.is_tracked.replace(true) {
             if self.0.len() == self.0.capacity() {
-                self.0.retain(|entries| entries.strong_count() > 0);
+                self.0.retain(|shared| shared.strong_count() > 0);
                 self.0.reserve(self.0.len());
             }
             self.0.push(Rc::downgrade(&map.shared));
@@ -218,9 +220,9 @@ impl Cycles {
 
 impl Drop for Cycles {
     fn drop(&mut self) {
-        for entries in self.0.iter().filter_map(Weak::upgrade) {
-            entries.is_tracked.set(false);
-            release(entries.tree.take().into_values());
+        for shared in self.0.iter().filter_map(Weak::upgrade) {
+            shared.is_tracked.set(false);
+            release(shared.entries.take().into_values());
         }
     }
 }
@@ -231,25 +233,22 @@ impl Default for Map {
     }
 }
 
-impl From<BTreeMap<Str, Value>> for Map {
-    fn from(tree: BTreeMap<Str, Value>) -> Self {
-        Self::build(MapType::ANY, tree, false)
+impl From<Entries> for Map {
+    fn from(entries: Entries) -> Self {
+        Self::build(MapType::ANY, entries, false)
     }
 }
 
 impl<K: Into<Str>, V: Into<Value>> FromIterator<(K, V)> for Map {
     /// For a duplicate key, the last entry wins.
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        let mut tree = BTreeMap::new();
-        for (key, value) in entries {
-            tree.insert(key.into(), value.into());
-        }
-        tree.into()
+        Entries::from_iter(entries.into_iter().map(|(key, value)| (key.into(), value.into())))
+            .into()
     }
 }
 
-impl Drop for Entries {
+impl Drop for Shared {
     fn drop(&mut self) {
-        release(mem::take(self.tree.get_mut()).into_values());
+        release(mem::take(self.entries.get_mut()).into_values());
     }
 }

@@ -1,5 +1,6 @@
 //! Go's values as templates see them.
 
+mod entries;
 mod list;
 mod map;
 pub(crate) mod memory;
@@ -10,6 +11,7 @@ use std::any::Any;
 use std::fmt;
 use std::rc::Rc;
 
+pub use entries::Entries;
 pub use list::{List, ListType};
 pub(crate) use map::Cycles;
 pub use map::{Element, Map, MapId, MapType};
@@ -174,7 +176,7 @@ impl fmt::Debug for Value {
 
 impl fmt::Debug for Map {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.borrow().fmt(f)
+        f.debug_map().entries(self.borrow().iter()).finish()
     }
 }
 
@@ -236,10 +238,11 @@ mod tests {
     fn strings_sort_by_their_bytes_at_any_length() {
         let long = "a".repeat(30);
         let short = ["", "\0", "a", "a\0", "aaaaaaaaa", "aaaaaaaab", "b", "é"];
-        let texts = [&short[..], &[&long[..21], &long[..22], &long]].concat();
+        let texts = [&short[..], &[&long[..21], &long[..22], &long[..23], &long]].concat();
         for &a in &texts {
             for &b in &texts {
-                assert_eq!(Str::from(a).cmp(&b.into()), a.cmp(b), "{a:?} and {b:?}");
+                let (x, y) = (Str::from(a), Str::from(b));
+                assert_eq!((x.cmp(&y), x == y), (a.cmp(b), a == b), "{a:?} and {b:?}");
             }
         }
     }

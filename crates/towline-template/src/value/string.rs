@@ -16,7 +16,7 @@ pub struct Str(Repr);
 
 #[derive(Clone)]
 enum Repr {
-    /// Padded with zeros.
+    /// Every string that fits, padded with zeros.
     Inline {
         len: u8,
         bytes: [u8; INLINE],
@@ -172,7 +172,13 @@ impl From<String> for Str {
 impl PartialEq for Str {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.as_bytes() == other.as_bytes()
+        match (&self.0, &other.0) {
+            (Repr::Inline { len: a, bytes: x }, Repr::Inline { len: b, bytes: y }) => {
+                a == b && x == y
+            }
+            (Repr::Shared { .. }, Repr::Shared { .. }) => self.cmp(other).is_eq(),
+            _ => false,
+        }
     }
 }
 
