@@ -6,18 +6,17 @@ use std::sync::Arc;
 
 use towline_go::regex::Regex;
 use towline_go::sort;
-use towline_x509::PrivateKey;
 
 use crate::Function;
 use crate::cache::{Cache, HashMap};
 use crate::file::File;
 use crate::functions::FAMILIES;
 use crate::preparser::SharedFile;
+use crate::slow::Jobs;
 
 /// Templates can generate any number of `tpl` sources and regexes, so these two caches are bounded.
 const TPL_CACHE_BYTES: usize = 4 << 20;
 const REGEX_CACHE_BYTES: usize = 8 << 20;
-const MAX_CACHED_KEYS: usize = 64;
 
 /// The functions that templates can call, and every template parsed so far.
 ///
@@ -32,8 +31,7 @@ pub struct Environment {
     /// The sources passed to [`crate::State::render_text`].
     pub(crate) texts: Cache<File>,
     pub(crate) regexes: Cache<Regex>,
-    /// The RSA keys of certificates, by seed. Renders with the same seed generate each once.
-    pub(crate) keys: Rc<Cache<PrivateKey>>,
+    pub(crate) jobs: Rc<Jobs>,
 }
 
 impl Environment {
@@ -49,7 +47,7 @@ impl Environment {
             expected: RefCell::default(),
             texts: Cache::new(TPL_CACHE_BYTES),
             regexes: Cache::new(REGEX_CACHE_BYTES),
-            keys: Rc::new(Cache::new(MAX_CACHED_KEYS)),
+            jobs: Rc::default(),
         }
     }
 

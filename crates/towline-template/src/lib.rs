@@ -17,6 +17,7 @@ mod outline;
 mod parse;
 mod preparser;
 mod random;
+mod slow;
 mod state;
 mod trace;
 mod value;

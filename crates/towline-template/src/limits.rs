@@ -31,7 +31,7 @@ pub struct Limits {
     pub list_items: usize,
     /// The maximum memory for all strings, lists, maps and newly parsed templates together.
     pub memory_bytes: usize,
-    /// The threads that search for the primes of RSA keys. By default, only the calling one does.
+    /// The threads that generate RSA keys and password hashes. By default, only the calling one does.
     pub threads: Threads,
 }
 

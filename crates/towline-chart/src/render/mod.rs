@@ -122,10 +122,17 @@ impl Renderer {
 
     /// Renders the chart with the user's values applied over its defaults.
     pub fn render(&self, values: &Values, options: &RenderOptions) -> Result<Rendered> {
-        self.run(values, options, &mut |tree, listed| {
-            templates::run(self.state(options), tree, listed)
-        })
-        .map_err(|error| {
+        let run = || {
+            self.run(values, options, &mut |tree, listed| {
+                templates::run(self.state(options), tree, listed)
+            })
+        };
+        let rendered = match options.lookup {
+            // Repeating the requests to a cluster could take longer than it saves.
+            Some(_) => run(),
+            None => self.cache.0.with_parallel_crypto(options.limits.threads, &run),
+        };
+        rendered.map_err(|error| {
             // Reaching a limit is slow enough once.
             let diagnose = options.diagnose.filter(|_| error.id() != DiagnosticId::TooLarge);
             let again = diagnose.and_then(|diagnose| diagnose(self, values, options));

@@ -13,6 +13,7 @@ use towline_x509::{
 use super::SLOW_STEPS;
 use crate::Param::{self, Int, List};
 use crate::functions::dates::now;
+use crate::slow::Job;
 use crate::{Args, Error, Function, Object, Result, State, Str, Value};
 use towline_go::base_n::BASE64;
 use towline_go::time::duration::HOUR;
@@ -115,6 +116,9 @@ fn private_key(state: &mut State, args: Args) -> Result<Value> {
     let kind = args.string(0).as_bytes();
     let is_slow = matches!(kind, b"" | b"rsa" | b"dsa");
     state.budget.spend(if is_slow { 4 * SLOW_STEPS } else { 10_000 })?;
+    if is_slow {
+        state.environment.jobs.end_trial()?;
+    }
     let threads = state.limits().threads;
     let key = match kind {
         b"" | b"rsa" => PrivateKey::generate_rsa(state.generator()?, 4096, threads),
@@ -190,12 +194,10 @@ fn server_request(state: &mut State, args: Args) -> Result<Request> {
 fn issue(state: &mut State, request: Request, key: &Value, ca: Option<Issuer>) -> Result<Value> {
     state.budget.spend(SLOW_STEPS)?;
     let key = key.as_string().map(|pem| parse_key(pem)).transpose()?;
-    let mut random = ChaCha20Rng::from_rng(state.generator()?);
-    let (keys, seed) = (Rc::clone(&state.environment.keys), Str::from(&random.get_seed()[..]));
-    let threads = state.limits().threads;
+    let seed = ChaCha20Rng::from_rng(state.generator()?).get_seed();
+    let (jobs, threads) = (Rc::clone(&state.environment.jobs), state.limits().threads);
     Ok(Certificate::lazy(move || {
-        let generate = || Ok((PrivateKey::generate_rsa(&mut random, 2048, threads), 1));
-        let key = key.map_or_else(|| keys.get_or_build(&seed, generate), |key| Ok(Rc::new(key)))?;
+        let key = key.map_or_else(|| parse_key(&jobs.result(Job::Key { seed }, threads)?), Ok)?;
         Ok([request.sign(&key, ca.as_ref())?.into(), key.to_traditional_pem()?.into()])
     }))
 }

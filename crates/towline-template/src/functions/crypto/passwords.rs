@@ -8,6 +8,7 @@ use sha2::Sha256;
 
 use super::SLOW_STEPS;
 use crate::Param::{self, Uint32};
+use crate::slow::{BCRYPT_COST, Job};
 use crate::{Args, Error, Function, Result, State, Value};
 
 const TEXT: Param = Param::String;
@@ -23,7 +24,6 @@ pub(crate) const FUNCTIONS: &[Function] = &[
 ];
 
 fn bcrypt(state: &mut State, password: &[u8]) -> Result<String> {
-    const COST: u32 = 10;
     const MAX_LENGTH: usize = 72;
     const BASE64: GeneralPurpose = GeneralPurpose::new(&base64::alphabet::BCRYPT, NO_PAD);
     if password.len() > MAX_LENGTH {
@@ -32,10 +32,12 @@ fn bcrypt(state: &mut State, password: &[u8]) -> Result<String> {
     }
     state.budget.spend(SLOW_STEPS)?;
     let salt = state.generator()?.random();
-    let terminated: Vec<u8> = password.iter().copied().chain([0]).take(MAX_LENGTH).collect();
-    // The crate's functions that produce this format would also link a random source.
-    let [hash @ .., _] = bcrypt::bcrypt(COST, salt, &terminated);
-    Ok(format!("$2a${COST}${}{}", BASE64.encode(salt), BASE64.encode(hash)))
+    let password = password.iter().copied().chain([0]).take(MAX_LENGTH).collect();
+    let mut hash =
+        state.environment.jobs.result(Job::Hash { salt, password }, state.limits().threads)?;
+    // bcrypt's text format omits the last byte.
+    hash.pop();
+    Ok(format!("$2a${BCRYPT_COST}${}{}", BASE64.encode(salt), BASE64.encode(hash)))
 }
 
 /// The templates of a password type. Each letter is a class of [`characters`].
@@ -75,6 +77,7 @@ fn derive(state: &mut State, args: Args) -> Result<Value> {
         return Ok([b"cannot find password template ", args.string(1).as_bytes()].concat().into());
     };
     state.budget.spend(2 * SLOW_STEPS)?;
+    state.environment.jobs.end_trial()?;
     let seed = site_seed(args.string(2), args.string(3), args.string(4), args.int(0) as u32);
     let [choice, seed @ ..] = seed.ok_or_else(|| Error::new("failed to derive password"))?;
     let template = templates[usize::from(choice) % templates.len()];
