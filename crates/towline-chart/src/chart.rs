@@ -1,5 +1,6 @@
 //! Loads a chart and its subcharts from a list of files.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
@@ -34,7 +35,7 @@ impl Chart {
     /// Loads a chart from its files, in any order. `origin` is the name of their folder in messages.
     pub fn from_files(origin: &str, files: impl IntoIterator<Item = File>) -> Result<Self> {
         let mut files: Vec<File> = files.into_iter().collect();
-        sort::by(&mut files, |a, b| a.name.split('/').cmp(b.name.split('/')));
+        sort::by(&mut files, |a, b| in_walk_order(&a.name, &b.name));
         Self::load(origin, files, &mut Budget::default(), 0)?.check_api_version()
     }
 
@@ -223,6 +224,13 @@ impl Chart {
         ))
         .with_help("fetch them with `towline dependency build`"))
     }
+}
+
+/// Compares paths name by name, so a folder's files come before a sibling whose name only starts like the folder's.
+fn in_walk_order(a: &str, b: &str) -> Ordering {
+    let common = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
+    let next = |path: &str| path.as_bytes().get(common).map(|byte| (*byte != b'/', *byte));
+    next(a).cmp(&next(b))
 }
 
 fn no_chart_yaml(origin: &str, files: &[File], depth: usize) -> Diagnostic {

@@ -23,6 +23,11 @@ impl<T> Cache<T> {
         Self { entries: RefCell::default(), bytes: Cell::new(0), max_bytes }
     }
 
+    /// Makes room for more entries, since growing hashes every source again.
+    pub(crate) fn reserve(&self, count: usize) {
+        self.entries.borrow_mut().reserve(count);
+    }
+
     /// Calls `build` on a miss. It returns the entry and the size to count against the limit, and must not use
     /// this cache.
     pub(crate) fn get_or_build(

@@ -11,6 +11,9 @@ use crate::{Environment, Limits};
 /// No limit on memory applies to a tree until a render takes it, so only this much source is parsed in advance.
 const MAX_BYTES: usize = 4 << 20;
 
+/// Parsing this much takes about as long as starting a thread.
+const MIN_BYTES: usize = 32 << 10;
+
 /// The templates that an [`Environment`] expects. Unlike the environment, it is `Send`.
 pub struct Preparser {
     functions: Arc<Functions>,
@@ -44,11 +47,17 @@ impl Environment {
         let by_address =
             files.iter().map(|file| (ptr::from_ref(&file.source[..]), Arc::clone(file)));
         self.expected.borrow_mut().extend(by_address);
+        self.files.reserve(files.len());
         Preparser { functions: Arc::clone(&self.functions), files }
     }
 }
 
 impl Preparser {
+    /// Whether there is enough to parse to make up for starting a thread.
+    pub fn is_worthwhile(&self) -> bool {
+        self.files.iter().map(|file| file.source.len()).sum::<usize>() >= MIN_BYTES
+    }
+
     /// Parses, in order, each file that no render has reached yet. Give it the limits of those renders.
     pub fn run(self, limits: Limits) {
         let budget = Budget::new(limits);

@@ -4,7 +4,7 @@
 #![deny(clippy::print_stderr, clippy::print_stdout)]
 
 mod commands;
-mod global_flags;
+mod helm_flags;
 mod help;
 mod terminal;
 #[cfg(test)]
@@ -36,9 +36,14 @@ Examples:
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args_os().collect();
     let cli = args.get(1).and_then(|name| commands::Command::parser_for(name));
-    let cli = global_flags::accept(cli.unwrap_or_else(Cli::command));
-    let args = global_flags::reorder(&cli, args);
-    let matches = help::with_groups(cli).try_get_matches_from(args);
+    let is_given = |name: &str| {
+        let mut flags = args.iter().filter_map(|arg| arg.as_encoded_bytes().strip_prefix(b"--"));
+        flags.any(|flag| flag.starts_with(name.as_bytes()))
+    };
+    let cli =
+        helm_flags::accept(cli.unwrap_or_else(|| help::with_groups(Cli::command())), &is_given);
+    let args = helm_flags::reorder(&cli, args);
+    let matches = cli.try_get_matches_from(args);
     let status = match matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
         Ok(cli) => on_large_stack(|| deliver(cli.command.run().unwrap_or_else(Response::from))),
         Err(usage_error) if usage_error.use_stderr() => {

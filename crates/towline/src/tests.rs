@@ -6,8 +6,8 @@ use std::fs;
 use clap::{Arg, Command, CommandFactory};
 use towline_testkit::{assert_generated, repository};
 
-use crate::Cli;
 use crate::help::GROUPS;
+use crate::{Cli, helm_flags};
 
 const RELEASED: &str = "crates/towline/tests/released.txt";
 
@@ -31,8 +31,9 @@ fn lines_of(command: &Command, above: &str) -> BTreeSet<String> {
 
 #[test]
 fn the_generated_list_of_commands_and_flags_only_grows() {
-    Cli::command().debug_assert();
-    let lines = lines_of(&Cli::command(), "");
+    let cli = helm_flags::accept(Cli::command(), &|_| true);
+    let lines = lines_of(&cli, "");
+    cli.debug_assert();
     let released = fs::read_to_string(repository().join(RELEASED)).unwrap();
     let dropped: Vec<&str> = released.lines().filter(|line| !lines.contains(*line)).collect();
     assert_eq!(dropped, [""; 0], "these were released, and must keep working");

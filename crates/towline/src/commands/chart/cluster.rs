@@ -10,10 +10,8 @@ use towline_cluster::dry_run::{Connection, Existing, Installation, LiveCluster};
 use towline_core::chart::TemplateRequest;
 use towline_diagnostic::{Diagnostic, Result};
 
-use super::flags::with_optional_value;
-
 #[derive(clap::Args)]
-#[command(next_help_heading = "Cluster options", mut_args = with_optional_value)]
+#[command(next_help_heading = "Cluster options")]
 pub(super) struct ClusterArgs {
     /// With `server`, take `lookup` and .Capabilities from the cluster, and check that the objects could be installed
     #[arg(long, value_name = "MODE", num_args = 0..=1, require_equals = true, ignore_case = true)]

@@ -5,8 +5,7 @@ use std::fmt::Write as _;
 use std::mem;
 use std::path::{Path, PathBuf};
 
-use clap::Arg;
-use towline_chart::{Rendered, Renderer, TemplateCache};
+use towline_chart::{Chart, Rendered, Renderer, TemplateCache};
 use towline_cli::Response;
 use towline_core::chart::{ChartSource, Online, Release, TemplateRequest, ValueSources};
 use towline_core::{Host, OutputFile};
@@ -14,7 +13,7 @@ use towline_diagnostic::{Diagnostic, Result};
 use towline_native::{Background, NativeHost};
 
 use super::cluster::ClusterArgs;
-use super::flags::{ReleaseArgs, ValueArgs, ignored, ignored_switch, with_optional_value};
+use super::flags::{ReleaseArgs, ValueArgs, ignored, with_optional_value};
 use super::post_render::PostRendererArgs;
 use crate::commands::registry::flags::{RegistryArgs, VersionArgs};
 
@@ -28,6 +27,7 @@ Examples:
 /// Render a chart's manifests, byte for byte as `helm template` does
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, override_usage = "towline template [OPTIONS] [NAME] <CHART>")]
+#[command(mut_args = with_optional_value, arg = ignored("labels").short('l'), args_override_self = true)]
 pub(crate) struct Args {
     #[command(flatten)]
     template: TemplateArgs,
@@ -40,7 +40,6 @@ pub(crate) struct Args {
 }
 
 #[derive(clap::Args)]
-#[command(mut_args = with_optional_value, args = flags_without_effect(), args_override_self = true)]
 struct TemplateArgs {
     /// The release name [default: release-name], and a chart folder, .tgz, REPO/NAME or URL
     #[arg(value_name = "[NAME] CHART")]
@@ -85,16 +84,6 @@ struct TemplateArgs {
     generate_name: bool,
 }
 
-/// Flags that scripts pass to `helm template`, and that do not change its output.
-fn flags_without_effect() -> impl Iterator<Item = Arg> {
-    const SWITCHES: &str = "atomic create-namespace disable-openapi-validation force force-conflicts \
-        force-replace hide-notes render-subchart-notes replace rollback-on-failure server-side \
-        skip-crds wait wait-for-jobs";
-    const WITH_VALUE: &str = "burst-limit color colour description qps timeout";
-    let others = [ignored("labels").short('l')];
-    SWITCHES.split(' ').map(ignored_switch).chain(WITH_VALUE.split(' ').map(ignored)).chain(others)
-}
-
 impl Args {
     pub(crate) fn run(self) -> Result<Response> {
         let args = self.template;
@@ -113,17 +102,10 @@ impl Args {
         if args.dependency_update {
             super::dependency::update_if_missing(Path::new(&chart), &self.version, &self.registry)?;
         }
-        let background = Background::start();
         let fetcher = self.version.fetcher(&chart, &self.registry)?;
         let chart = ChartSource::parse(&chart).load(&NativeHost, &fetcher)?;
         let cache = TemplateCache::for_helm(helm);
-        // The render parses and compiles whatever is not ready when it needs it.
-        let preparser = cache.preparser(&chart);
-        background.run(|| preparser.run(NativeHost.render_limits()));
-        if chart.has_schemas() && !release.skip_schema_validation {
-            let chart = chart.clone();
-            background.run(move || chart.prepare_schemas());
-        }
+        prepare_in_background(&chart, &cache, !release.skip_schema_validation);
         let renderer = Renderer::with_cache(chart, &cache)?;
         let mut request = TemplateRequest {
             release,
@@ -169,6 +151,18 @@ impl Args {
             }
         };
         Ok(response.with_diagnostics(rendered.warnings).with_diagnostics(findings.diagnostics))
+    }
+}
+
+/// The render parses and compiles whatever is not ready when it needs it.
+fn prepare_in_background(chart: &Chart, cache: &TemplateCache, validates: bool) {
+    let preparser = cache.preparser(chart);
+    let with_schemas = (validates && chart.has_schemas()).then(|| chart.clone());
+    if preparser.is_worthwhile() || with_schemas.is_some() {
+        Background::start().run(move || {
+            preparser.run(NativeHost.render_limits());
+            with_schemas.iter().for_each(Chart::prepare_schemas);
+        });
     }
 }
 

@@ -1,4 +1,5 @@
-//! Helm's global flags. Programs such as helmfile pass them to every command, and before the command's name.
+//! Helm's flags that have no effect here. Programs such as helmfile pass the global ones to every command, and before
+//! the command's name.
 
 use std::ffi::OsString;
 
@@ -30,21 +31,42 @@ const WITH_VALUE: [&str; 17] = [
     "registry-config", "repository-cache", "repository-config",
 ];
 
-/// Makes each of Helm's commands accept and ignore the global flags that it has no use for.
-pub(crate) fn accept(cli: Command) -> Command {
-    cli.mut_subcommands(|it| if COMMANDS.contains(&it.get_name()) { add_missing(it) } else { it })
+/// Flags that scripts pass to `helm template`, and that do not change its output.
+#[rustfmt::skip]
+const TEMPLATE_SWITCHES: [&str; 14] = [
+    "atomic", "create-namespace", "disable-openapi-validation", "force", "force-conflicts", "force-replace",
+    "hide-notes", "render-subchart-notes", "replace", "rollback-on-failure", "server-side", "skip-crds", "wait",
+    "wait-for-jobs",
+];
+const TEMPLATE_WITH_VALUE: [&str; 2] = ["description", "timeout"];
+
+/// Makes each of Helm's commands accept and ignore the flags that it has no use for.
+///
+/// Declaring a flag takes time at every start, so it is skipped unless `may_be_used` is true for its name.
+pub(crate) fn accept(cli: Command, may_be_used: &dyn Fn(&str) -> bool) -> Command {
+    cli.mut_subcommands(|it| match COMMANDS.contains(&it.get_name()) {
+        true => add_missing(it, may_be_used),
+        false => it,
+    })
 }
 
-fn add_missing(command: Command) -> Command {
+fn add_missing(command: Command, may_be_used: &dyn Fn(&str) -> bool) -> Command {
     if command.has_subcommands() {
-        return command.mut_subcommands(add_missing);
+        return command.mut_subcommands(|it| add_missing(it, may_be_used));
     }
-    let switches = SWITCHES.map(ignored_switch);
+    let is_missing = |name: &&str| {
+        (*name == "namespace" || may_be_used(name))
+            && !command.get_arguments().any(|it| it.get_long() == Some(name))
+    };
+    let is_template = |_: &&str| command.get_name() == "template";
+    let switches = SWITCHES.into_iter().chain(TEMPLATE_SWITCHES.into_iter().filter(is_template));
     let with_value =
-        WITH_VALUE.map(|name| ignored(name).short((name == "namespace").then_some('n')));
-    let is_missing =
-        |flag: &Arg| !command.get_arguments().any(|it| it.get_long() == flag.get_long());
-    let missing: Vec<Arg> = switches.into_iter().chain(with_value).filter(is_missing).collect();
+        WITH_VALUE.into_iter().chain(TEMPLATE_WITH_VALUE.into_iter().filter(is_template));
+    let with_value = with_value
+        .filter(is_missing)
+        .map(|name| ignored(name).short((name == "namespace").then_some('n')));
+    let missing: Vec<Arg> =
+        switches.filter(is_missing).map(ignored_switch).chain(with_value).collect();
     command.args(missing)
 }
 
