@@ -18,7 +18,9 @@ impl Manifests {
 /// Writes each document that is not null on its own line, in JSON that is also valid YAML.
 pub(crate) fn lines(documents: &[Value]) -> String {
     let present = documents.iter().filter(|document| !document.is_null());
-    let mut text = present.map(Value::to_string).collect::<Vec<_>>().join("\n");
+    // A value always serializes, and this is faster than its `Display`.
+    let line = |document| serde_json::to_string(document).unwrap_or_default();
+    let mut text = present.map(line).collect::<Vec<_>>().join("\n");
     if !text.is_ascii() || text.contains('\x7f') {
         // JSON allows control characters and line separators in this range, which YAML rejects or folds.
         let escape = |c: char| match c {

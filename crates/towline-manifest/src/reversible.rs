@@ -25,15 +25,14 @@ impl ReversibleEdit<'_> {
     ///
     /// `edits` are the changes that `undo` reverts, and `others` are applied without recording their
     /// formatting. Each of the `additions` is a new object, paired with an existing object to add it next to.
-    pub fn apply(
+    pub fn apply<'a>(
         &self,
         manifests: &Manifests,
-        edits: &Changes<'_>,
-        others: &Changes<'_>,
+        mut edits: Vec<(&'a Object, Value)>,
+        others: &Changes<'a>,
         additions: &Changes<'_>,
     ) -> Result<String> {
-        let mut edits: Vec<_> =
-            edits.iter().filter(|(object, new)| object.node().to_json() != *new).cloned().collect();
+        edits.retain(|(object, new)| object.node().to_json() != *new);
         if !edits.is_empty() && manifests.has_formatting {
             let lost = self.lost_texts(manifests, &edits)?;
             for ((object, value), lost) in edits.iter_mut().zip(lost) {
@@ -47,7 +46,8 @@ impl ReversibleEdit<'_> {
                 *value = editor.value;
             }
         }
-        manifests.rewrite_and_add(&[&edits, others].concat(), additions)
+        edits.extend_from_slice(others);
+        manifests.rewrite_and_add(&edits, additions)
     }
 
     fn lost_texts(

@@ -78,7 +78,7 @@ struct Change {
 
 /// Fails only if the body is not an AdmissionReview.
 pub(crate) fn answer(mutations: &Mutations, body: &[u8]) -> serde_json::Result<Answer> {
-    let parsed = match count_values(body) <= MAX_VALUES {
+    let parsed = match body.len() <= MAX_VALUES || count_values(body) <= MAX_VALUES {
         true => parse::<Value, IgnoredAny>(body).map_err(|error| error.to_string()),
         false => Err(format!("the request has more than {MAX_VALUES} values")),
     };

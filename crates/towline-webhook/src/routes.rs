@@ -11,6 +11,7 @@ use hyper::body::{Body as _, Incoming};
 use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::{Method, Request, StatusCode};
 use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::task::spawn_blocking;
 use towline_core::function::Mutations;
 use towline_diagnostic::{Diagnostic, printable};
 
@@ -20,6 +21,9 @@ use crate::{Log, review};
 
 /// An API server accepts objects of up to 3 MiB, and the review of an update has two.
 const MAX_BODY_BYTES: usize = 8 << 20;
+/// A larger body is reviewed on another thread, so that it does not delay the probes. For a smaller one, changing
+/// threads would be a large part of the time.
+const SMALL_BODY_BYTES: usize = 64 << 10;
 /// The total size of the bodies in memory.
 const MAX_BUFFERED_BYTES: usize = 4 * MAX_BODY_BYTES;
 /// The time to receive a body and answer it, which is also an API server's default timeout.
@@ -111,14 +115,14 @@ impl Routes {
     async fn review(&self, body: Incoming) -> Result<review::Answer, Rejection> {
         let (body, _permits) = self.read(body).await?;
         let mutations = self.mutations.clone();
-        // On another thread, so that a large object does not delay the probes.
-        match tokio::task::spawn_blocking(move || review::answer(&mutations, &body)).await {
-            Ok(Ok(answer)) => Ok(answer),
-            Ok(Err(error)) => {
-                Err((StatusCode::BAD_REQUEST, format!("it is not an AdmissionReview: {error}")))
-            }
-            Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
-        }
+        let is_small = body.len() <= SMALL_BODY_BYTES;
+        let answer = move || review::answer(&mutations, &body);
+        let answer = if is_small { Ok(answer()) } else { spawn_blocking(answer).await };
+        let answer =
+            answer.map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+        answer.map_err(|error| {
+            (StatusCode::BAD_REQUEST, format!("it is not an AdmissionReview: {error}"))
+        })
     }
 
     /// Bytes count against the buffer as they arrive, so a client that announces a body and stalls takes none of it.

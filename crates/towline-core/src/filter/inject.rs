@@ -59,10 +59,7 @@ impl Inject {
     ) -> Result<Filtered, Invalid> {
         let is_consumed = given.is_empty() && !in_place;
         let document = self.document(given, files)?;
-        let mut filtered = match kamaji::find(files, self.target.as_deref())? {
-            Some(tenant) => kamaji::inject(&document, tenant, files)?,
-            None => self.edit_api_server(host, &document, files, in_place)?,
-        };
+        let mut filtered = self.edit(host, &document, None, files, in_place)?;
         for (file, text) in files.iter().zip(&mut filtered.texts) {
             if is_consumed && file.objects.iter().any(is_tunnel) {
                 let file = file.reread(std::mem::take(text));
@@ -74,22 +71,30 @@ impl Inject {
         Ok(filtered)
     }
 
-    fn edit_api_server(
+    /// Injects one Tunnel. A caller that does so often may pass it `validated`, if it detects nothing.
+    pub(crate) fn edit(
         &self,
         host: &dyn Host,
         document: &TunnelDocument,
+        validated: Option<&Tunnel>,
         files: &[Manifests],
         in_place: bool,
     ) -> Result<Filtered, Invalid> {
+        if let Some(tenant) = kamaji::find(files, self.target.as_deref())? {
+            return kamaji::inject(document, tenant, files);
+        }
         let api_server = inject::find(files, self.target.as_deref())?;
         let kubernetes = KubernetesVersion::of(&api_server);
-        let tunnel = document.validate(&Detected { kubernetes, ..Detected::default() })?;
+        let tunnel = match validated {
+            Some(tunnel) => tunnel,
+            None => &document.validate(&Detected { kubernetes, ..Detected::default() })?,
+        };
         let host_files = &|path: &str| {
             let root = self.root.as_deref().unwrap_or(Path::new("/"));
             input::read_if_exists(host, &root.join(path.trim_start_matches('/')))
         };
         let injection = Injection {
-            tunnel: &tunnel,
+            tunnel,
             files,
             api_server: &api_server,
             replace: self.replace,
@@ -99,7 +104,7 @@ impl Inject {
         let mut filtered = Filtered::from(injection.run()?);
         filtered.diagnostics.splice(..0, tunnel.advice().iter().cloned());
         let workload = api_server.container.pod.object;
-        filtered.diagnostics.extend(findings(&tunnel, workload, files, &filtered.texts)?);
+        filtered.diagnostics.extend(findings(tunnel, workload, files, &filtered.texts)?);
         Ok(filtered)
     }
 

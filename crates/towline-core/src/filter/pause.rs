@@ -32,8 +32,9 @@ impl Filter for Pause {
             annotation: PAUSE_FORMATTING_KEY,
             undo: &|editor| placement::resume(editor, PAUSE_KEY),
         };
-        let filtered =
-            Filtered::new(files, &changes, |file, changes| edit.apply(file, changes, &[], &[]))?;
+        let filtered = Filtered::new(files, &changes, |file, changes| {
+            edit.apply(file, changes.to_vec(), &[], &[])
+        })?;
         Ok(Filtered { summary: summary("Paused", &workloads), ..filtered })
     }
 }

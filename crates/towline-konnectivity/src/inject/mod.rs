@@ -95,7 +95,7 @@ impl<'a> Injection<'a> {
         let write = |file: &Manifests| {
             let [edit, changes, additions] =
                 [&edit, &changes, &additions].map(|all| file.own_changes(all));
-            eject::REVERSIBLE.apply(file, &edit, &changes, &additions)
+            eject::REVERSIBLE.apply(file, edit, &changes, &additions)
         };
         let texts: Vec<String> = self.files.iter().map(write).collect::<Result<_>>()?;
         let is_unchanged = texts.iter().eq(self.files.iter().map(|file| file.source.text()));

@@ -1,7 +1,7 @@
 //! Edits the API server's pod, leaving fields that are already correct unchanged.
 
 use serde_json::{Value, json};
-use towline_diagnostic::{Diagnostic, Result, Source};
+use towline_diagnostic::{Diagnostic, Result};
 use towline_manifest::{ApiServer, Manifests, ObjectEditor};
 
 use super::Injection;
@@ -93,7 +93,7 @@ impl Injection<'_> {
     /// In a script, an unclosed quote or bracket would swallow the flag.
     fn check_flag_is_parsed(&self, editor: &ObjectEditor<'_>, path: &str) -> Result<()> {
         let ApiServer { container, invocation } = self.api_server;
-        let edited = Manifests::read(&Source::new("", towline_yaml::to_string(&editor.value)?));
+        let edited = Manifests::from_value("", &editor.value);
         let has_flag = |edited: ApiServer<'_>| {
             edited.container.name() == container.name()
                 && edited.egress_flag().is_some_and(|flag| flag.value == path)

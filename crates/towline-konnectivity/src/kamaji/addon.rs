@@ -56,7 +56,7 @@ impl AddonInjection<'_> {
         }
         let (edit, mut texts) = ([editor.finish()], Vec::new());
         for file in files {
-            texts.push(REVERSIBLE.apply(file, &file.own_changes(&edit), &[], &[])?);
+            texts.push(REVERSIBLE.apply(file, file.own_changes(&edit), &[], &[])?);
         }
         Ok(Edited { texts, diagnostics: Vec::new(), summary })
     }

@@ -7,9 +7,9 @@ use std::slice;
 
 use serde_json::Value;
 use towline_diagnostic::{Diagnostic, Result, Severity, Source};
-use towline_konnectivity::Invalid;
 use towline_konnectivity::kamaji::{NAME_LABEL, Tenant};
 use towline_konnectivity::tunnel::{Detected, KubernetesVersion, TunnelDocument};
+use towline_konnectivity::{Invalid, Tunnel};
 use towline_manifest::{ApiServer, Manifests, Object};
 use towline_yaml::Node;
 
@@ -192,6 +192,8 @@ fn placement(config: &Node) -> Result<Placement> {
 #[derive(Debug)]
 struct TunnelInjection {
     document: TunnelDocument,
+    /// `None` if its Kubernetes version is that of each API server.
+    validated: Option<Tunnel>,
     inject: Inject,
     namespace: Option<String>,
 }
@@ -201,8 +203,8 @@ impl TunnelInjection {
         annotation_choice(config, tunnel::OUTPUT, &["inject"])?;
         let (document, inject) = (TunnelDocument::new(config.clone())?, tunnel::inject(config)?);
         let detected = Detected { kubernetes: Some(ASSUMED_VERSION), ..Detected::default() };
-        let validated = document.validate(&detected)?;
-        let server = validated.server();
+        let assumed = document.validate(&detected)?;
+        let server = assumed.server();
         let error =
             |message, help| Diagnostic::error(message).at(document.place(), "").with_help(help);
         if server.placement.host_dir().is_some() {
@@ -214,7 +216,8 @@ impl TunnelInjection {
                 "set `server.namespace`, or the annotation `towline.dev/target: NAMESPACE/NAME`";
             return Err(error("this Tunnel does not say which API server it is for", help).into());
         }
-        Ok(Self { namespace: server.namespace.clone(), document, inject })
+        let validated = document.validate(&Detected::default()).ok();
+        Ok(Self { namespace: server.namespace.clone(), document, validated, inject })
     }
 
     fn selects(&self, file: &Manifests) -> bool {
@@ -238,7 +241,13 @@ impl TunnelInjection {
     }
 
     fn apply(&self, files: &[Manifests]) -> Result<Filtered, Invalid> {
-        self.inject.apply(&MemoryHost::default(), vec![self.document.clone()], files, false)
+        self.inject.edit(
+            &MemoryHost::default(),
+            &self.document,
+            self.validated.as_ref(),
+            files,
+            false,
+        )
     }
 
     fn conflict_with(&self, other: &Self) -> Diagnostic {
