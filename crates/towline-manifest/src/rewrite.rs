@@ -8,9 +8,9 @@ use towline_yaml::{Data, Node};
 use crate::{Manifests, Object};
 
 impl Manifests {
-    /// Returns the changes that apply to objects in this file.
-    pub fn own_changes<'a>(&self, changes: &[(&'a Object, Value)]) -> Vec<(&'a Object, Value)> {
-        changes.iter().filter(|(object, _)| object.is_in(self)).cloned().collect()
+    /// Removes and returns the changes that apply to objects in this file.
+    pub fn take_own<'a>(&self, changes: &mut Vec<(&'a Object, Value)>) -> Vec<(&'a Object, Value)> {
+        changes.extract_if(.., |(object, _)| object.is_in(self)).collect()
     }
 
     /// Returns the file's text with each object set to its new value. A null value removes the object.

@@ -25,7 +25,7 @@ use towline_manifest::{ApiServer, Manifests, Object, ObjectEditor};
 
 use self::record::{RECORD, Record};
 use crate::tunnel::Count;
-use crate::{Server, Tunnel, pki};
+use crate::{ApiServerAdditions, Server, Tunnel, pki};
 
 /// Reads a file on the API server's host by its absolute path. Returns `None` if it does not exist.
 type HostFiles<'a> = &'a dyn Fn(&str) -> Result<Option<Source>>;
@@ -80,7 +80,8 @@ impl<'a> Injection<'a> {
         let removed_unmanaged = self.remove_unmanaged(&mut editor, &egress, &mut diagnostics)?;
         self.reject_conflicts(&server, &editor, earlier.as_ref())?;
         let objects = self.desired_objects(&server, &egress.text);
-        let mut record = self.edit_pod(&mut editor, &server, &egress, earlier.as_ref())?;
+        let in_pod = server.api_server_additions();
+        let mut record = self.edit_pod(&mut editor, &server, &in_pod, &egress, earlier.as_ref())?;
         record.replaced = record.replaced.filter(|_| !removed_unmanaged);
         record.objects = record::digest(&objects.iter().map(objects::digest).collect());
         record.resources = objects::custom_resources(&objects);
@@ -88,18 +89,18 @@ impl<'a> Injection<'a> {
 
         // An exported workload that is up to date already has its objects in the cluster, even if the export omits them.
         let is_up_to_date = workload.is_live() && editor.value == workload.node().to_json();
-        let (changes, missing) = self.reconcile_objects(objects, earlier.as_ref())?;
-        let additions: Changes<'_> =
+        let (mut changes, missing) = self.reconcile_objects(objects, earlier.as_ref())?;
+        let mut additions: Changes<'_> =
             missing.into_iter().filter(|_| !is_up_to_date).map(|new| (workload, new)).collect();
-        let edit = vec![editor.finish()];
+        let mut edit = vec![editor.finish()];
         let write = |file: &Manifests| {
             let [edit, changes, additions] =
-                [&edit, &changes, &additions].map(|all| file.own_changes(all));
+                [&mut edit, &mut changes, &mut additions].map(|all| file.take_own(all));
             eject::REVERSIBLE.apply(file, edit, &changes, &additions)
         };
         let texts: Vec<String> = self.files.iter().map(write).collect::<Result<_>>()?;
         let is_unchanged = texts.iter().eq(self.files.iter().map(|file| file.source.text()));
-        Ok(Edited { texts, diagnostics, summary: self.summary(&server, is_unchanged) })
+        Ok(Edited { texts, diagnostics, summary: self.summary(in_pod, is_unchanged) })
     }
 
     fn workload(&self) -> &'a Object {
@@ -127,14 +128,13 @@ impl<'a> Injection<'a> {
         })
     }
 
-    fn summary(&self, server: &Server<'_>, is_unchanged: bool) -> String {
+    fn summary(&self, in_pod: ApiServerAdditions, is_unchanged: bool) -> String {
         let (name, workload) = (self.tunnel.name(), self.workload());
         if is_unchanged {
             return format!("{workload} already has the tunnel {name}.");
         }
-        let volumes = server.api_server_additions().volumes;
         let mounted: Vec<String> =
-            volumes.into_iter().filter_map(|volume| volume.secret?.secret_name).collect();
+            in_pod.volumes.into_iter().filter_map(|volume| volume.secret?.secret_name).collect();
         let from_pki = pki::credentials(self.tunnel).into_iter();
         let mut secrets: Vec<String> =
             from_pki.filter_map(|it| self.tunnel.secret_of(it)).collect();

@@ -27,11 +27,11 @@ impl Injection<'_> {
         &self,
         editor: &mut ObjectEditor<'_>,
         server: &Server<'_>,
+        additions: &ApiServerAdditions,
         egress: &Egress,
         earlier: Option<&Record>,
     ) -> Result<Record> {
-        let additions = server.api_server_additions();
-        let ApiServerAdditions { container, init_container, volumes, mounts, .. } = &additions;
+        let ApiServerAdditions { container, init_container, volumes, mounts, .. } = additions;
         let in_spec = |field| self.in_pod(&["spec", field]);
         let was_added =
             |volume: &Value| earlier.map_or(is_own_volume(volume), |it| it.has_volume(volume));
@@ -51,7 +51,7 @@ impl Injection<'_> {
         }
         let egress_digest = record::digest(&json!(egress.text));
         editor.set(&self.in_pod(&ANNOTATIONS), EGRESS_DIGEST, egress_digest.into())?;
-        self.mark_for_rotation(editor, &additions)?;
+        self.mark_for_rotation(editor, additions)?;
         let extra = volumes.iter().filter(|it| self.tunnel.server.extra_volumes.contains(it));
         Ok(Record {
             volumes: extra.map(|volume| volume.name.clone()).collect(),

@@ -54,9 +54,9 @@ impl AddonInjection<'_> {
                 "Injected the tunnel {name} into {object}.\nKamaji creates its certificates and its agents."
             );
         }
-        let (edit, mut texts) = ([editor.finish()], Vec::new());
+        let (mut edit, mut texts) = (vec![editor.finish()], Vec::new());
         for file in files {
-            texts.push(REVERSIBLE.apply(file, file.own_changes(&edit), &[], &[])?);
+            texts.push(REVERSIBLE.apply(file, file.take_own(&mut edit), &[], &[])?);
         }
         Ok(Edited { texts, diagnostics: Vec::new(), summary })
     }
