@@ -23,6 +23,15 @@ impl Entries {
         self.few.len() + self.many.len()
     }
 
+    /// The memory that they take, apart from what they refer to. A B-tree's nodes are at least half full.
+    pub(super) fn bytes(&self) -> usize {
+        (self.few.capacity() + 2 * self.many.len()) * size_of::<(Str, Value)>()
+    }
+
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.few.shrink_to_fit();
+    }
+
     /// The entries in order.
     pub fn iter(&self) -> impl Iterator<Item = (&Str, &Value)> {
         self.few.iter().map(|(key, value)| (key, value)).chain(&self.many)

@@ -61,9 +61,10 @@ struct Shared {
     charge: Cell<Charge>,
 }
 
-/// Vectors and B-trees are both at least half full.
-fn footprint(entries: usize) -> Charge {
-    Charge::new((4 + 2 * entries) * size_of::<(Str, Value)>())
+fn footprint(entries: &Entries) -> Charge {
+    /// The reference counts, and the allocator's own overhead.
+    const OVERHEAD: usize = 64;
+    Charge::new(size_of::<Shared>() + OVERHEAD + entries.bytes())
 }
 
 impl Map {
@@ -78,7 +79,7 @@ impl Map {
     }
 
     fn build(of_type: &'static MapType, entries: Entries, is_nil: bool) -> Self {
-        let charge = Cell::new(footprint(entries.len()));
+        let charge = Cell::new(footprint(&entries));
         let shared =
             Shared { entries: RefCell::new(entries), is_nil, is_tracked: Cell::new(false), charge };
         Self { shared: Rc::new(shared), of_type }
@@ -135,7 +136,7 @@ impl Map {
     pub fn insert(&self, key: impl Into<Str>, value: impl Into<Value>) -> Option<Value> {
         let (key, value) = (key.into(), value.into());
         let old = self.shared.entries.borrow_mut().insert(key, value);
-        self.shared.charge.set(footprint(self.len()));
+        self.shared.charge.set(footprint(&self.borrow()));
         old
     }
 
@@ -234,7 +235,8 @@ impl Default for Map {
 }
 
 impl From<Entries> for Map {
-    fn from(entries: Entries) -> Self {
+    fn from(mut entries: Entries) -> Self {
+        entries.shrink_to_fit();
         Self::build(MapType::ANY, entries, false)
     }
 }

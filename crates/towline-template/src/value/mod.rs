@@ -235,6 +235,15 @@ mod tests {
     }
 
     #[test]
+    fn a_copy_with_fewer_keys_takes_less_memory() {
+        let map = Map::from_iter((0..100).map(|key| (key.to_string(), true)));
+        let (before, mut entries) = (memory::used(), map.borrow().clone());
+        (1..100).for_each(|key| _ = entries.remove(&key.to_string().into()));
+        let _copy = Map::from(entries);
+        assert!(memory::used() - before < 256);
+    }
+
+    #[test]
     fn strings_sort_by_their_bytes_at_any_length() {
         let long = "a".repeat(30);
         let short = ["", "\0", "a", "a\0", "aaaaaaaaa", "aaaaaaaab", "b", "é"];
