@@ -125,6 +125,11 @@ impl Budget {
     }
 
     #[inline]
+    pub(crate) fn spent(&self) -> u64 {
+        self.limits.steps - self.steps_left
+    }
+
+    #[inline]
     pub(crate) fn check_string(&self, bytes: usize) -> Result<()> {
         self.limits.check_string(bytes)
     }

@@ -11,9 +11,16 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha20Rng;
 use towline_x509::{PrivateKey, Threads};
 
-use crate::{Environment, Error, Result};
+use crate::{Environment, Error, Result, State};
 
 pub(crate) const BCRYPT_COST: u32 = 10;
+
+/// The steps charged for an RSA key, a signature or a password hash. Their true cost would allow only
+/// a few per render; this allows 250.
+pub(crate) const SLOW_STEPS: usize = 400_000;
+
+/// A trial's work is done twice, so it ends after about as long as one key takes.
+pub(crate) const TRIAL_STEPS: u64 = 2_000_000;
 
 /// How many results are kept, and so how many jobs a trial collects.
 const MAX_RESULTS: usize = 64;
@@ -114,6 +121,23 @@ impl Jobs {
     }
 }
 
+impl State<'_> {
+    /// Charges for a job. A trial does not run it, so it does not count towards [`TRIAL_STEPS`].
+    pub(crate) fn spend_on_job(&mut self) -> Result<()> {
+        self.trial_steps += SLOW_STEPS as u64;
+        self.budget.spend(SLOW_STEPS)
+    }
+
+    #[inline]
+    pub(crate) fn limit_trial(&self) -> Result<()> {
+        if self.budget.spent() < self.trial_steps {
+            Ok(())
+        } else {
+            self.environment.jobs.end_trial()
+        }
+    }
+}
+
 impl Environment {
     /// Calls `render`, and generates the keys and password hashes that it needs side by side.
     ///
@@ -142,6 +166,8 @@ mod tests {
     const HASH: &str = r#"{{ htpasswd "user" "secret" }}"#;
     const DERIVED: &str = r#"{{ derivePassword 1 "pin" "a" "b" "c" }}"#;
 
+    const LONG_LOOP: &str = r#"{{ range 70 }}{{ $_ := repeat 1000000 "x" }}{{ end }}"#;
+
     fn render(environment: &Environment, source: &str) -> String {
         let output =
             State::new(environment, Options::default()).render_text(&source.into(), &Value::Nil);
@@ -160,6 +186,8 @@ mod tests {
             (&[fails_on_placeholder, HASH], 2),
             (&[DERIVED, HASH], 1),
             (&[HASH, DERIVED, HASH], 2),
+            (&[LONG_LOOP, HASH], 1),
+            (&[HASH, LONG_LOOP, HASH], 2),
         ] {
             let (source, environment, calls) =
                 (parts.concat(), Environment::new(&[]), Cell::new(0));

@@ -17,7 +17,7 @@ use crate::parse::{self, Span, Tree};
 use crate::random::{Random, Randomness};
 use crate::trace::Tracing;
 use crate::value::Cycles;
-use crate::{Environment, Error, Limits, Result, Str, Value};
+use crate::{Environment, Error, Limits, Result, Str, Value, slow};
 
 /// The file name that errors show for [`State::render_text`].
 pub(crate) const TEXT_NAME: &str = "<tpl>";
@@ -54,6 +54,8 @@ pub struct State<'a> {
     /// Empty lists, which calls reuse for their arguments.
     pub(crate) spare_arguments: Vec<Vec<Value>>,
     pub(crate) budget: Budget,
+    /// The number of steps at which a trial render ends.
+    pub(crate) trial_steps: u64,
     pub(crate) now: Duration,
     pub(crate) random: Random,
     pub(crate) cycles: Cycles,
@@ -80,6 +82,7 @@ impl<'a> State<'a> {
             variables: Vec::new(),
             spare_arguments: Vec::new(),
             budget: Budget::new(options.limits),
+            trial_steps: slow::TRIAL_STEPS,
             now: options.now,
             random: Random::new(options.seed, options.randomness),
             cycles: Cycles::default(),
@@ -241,6 +244,7 @@ impl<'a> State<'a> {
         if self.depth == self.budget.limits.depth {
             return Err(self.budget.calls_too_deep());
         }
+        self.limit_trial()?;
         self.depth += 1;
         self.random.enter_template(&template.file, &template.body.source, dot);
         let result = match &self.tracing {

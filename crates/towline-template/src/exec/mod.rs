@@ -214,6 +214,7 @@ impl State<'_> {
         scope: &Scope,
     ) -> Result<()> {
         self.budget.spend(2)?;
+        self.limit_trial()?;
         let key_variable = range.target.key.map(|id| self.variable(id, scope)).transpose()?;
         let element_variable = range.target.value.map(|id| self.variable(id, scope)).transpose()?;
         if let Some(subject) = subject {

@@ -10,10 +10,9 @@ use towline_x509::{
     AltName, CertificateParams, Extension, Name, PrivateKey, generate_dsa_pem, pem,
 };
 
-use super::SLOW_STEPS;
 use crate::Param::{self, Int, List};
 use crate::functions::dates::now;
-use crate::slow::Job;
+use crate::slow::{Job, SLOW_STEPS};
 use crate::{Args, Error, Function, Object, Result, State, Str, Value};
 use towline_go::base_n::BASE64;
 use towline_go::time::duration::HOUR;
@@ -192,7 +191,7 @@ fn server_request(state: &mut State, args: Args) -> Result<Request> {
 
 /// Issues a certificate. It generates a key unless `key` is a PEM string.
 fn issue(state: &mut State, request: Request, key: &Value, ca: Option<Issuer>) -> Result<Value> {
-    state.budget.spend(SLOW_STEPS)?;
+    state.spend_on_job()?;
     let key = key.as_string().map(|pem| parse_key(pem)).transpose()?;
     let seed = ChaCha20Rng::from_rng(state.generator()?).get_seed();
     let (jobs, threads) = (Rc::clone(&state.environment.jobs), state.limits().threads);

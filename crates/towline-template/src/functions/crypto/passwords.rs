@@ -6,9 +6,8 @@ use hmac::{Hmac, KeyInit, Mac};
 use rand::RngExt;
 use sha2::Sha256;
 
-use super::SLOW_STEPS;
 use crate::Param::{self, Uint32};
-use crate::slow::{BCRYPT_COST, Job};
+use crate::slow::{BCRYPT_COST, Job, SLOW_STEPS};
 use crate::{Args, Error, Function, Result, State, Value};
 
 const TEXT: Param = Param::String;
@@ -30,7 +29,7 @@ fn bcrypt(state: &mut State, password: &[u8]) -> Result<String> {
         let cause = "bcrypt: password length exceeds 72 bytes";
         return Ok(format!("failed to encrypt string with bcrypt: {cause}"));
     }
-    state.budget.spend(SLOW_STEPS)?;
+    state.spend_on_job()?;
     let salt = state.generator()?.random();
     let password = password.iter().copied().chain([0]).take(MAX_LENGTH).collect();
     let mut hash =
