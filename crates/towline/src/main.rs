@@ -11,6 +11,7 @@ mod terminal;
 mod tests;
 mod unsupported;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -35,16 +36,12 @@ Examples:
 
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args_os().collect();
-    let cli = args.get(1).and_then(|name| commands::Command::parser_for(name));
     let is_given = |name: &str| {
         let mut flags = args.iter().filter_map(|arg| arg.as_encoded_bytes().strip_prefix(b"--"));
         flags.any(|flag| flag.starts_with(name.as_bytes()))
     };
-    let cli =
-        helm_flags::accept(cli.unwrap_or_else(|| help::with_groups(Cli::command())), &is_given);
-    let args = helm_flags::reorder(&cli, args);
-    let matches = cli.try_get_matches_from(args);
-    let status = match matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
+    // An error needs all flags, to suggest the one that was meant.
+    let status = match parse(&args, &is_given).or_else(|_| parse(&args, &|_| true)) {
         Ok(cli) => on_large_stack(|| deliver(cli.command.run().unwrap_or_else(Response::from))),
         Err(usage_error) if usage_error.use_stderr() => {
             let Some(error) = unsupported::explain(&usage_error) else { usage_error.exit() };
@@ -54,6 +51,14 @@ fn main() -> ExitCode {
         Err(help) => terminal::print_help(&help).map(|()| ExitCode::SUCCESS),
     };
     status.inspect_err(terminal::report).unwrap_or(ExitCode::FAILURE)
+}
+
+fn parse(args: &[OsString], may_be_used: &dyn Fn(&str) -> bool) -> clap::error::Result<Cli> {
+    let cli = args.get(1).and_then(|name| commands::Command::parser_for(name));
+    let cli = cli.unwrap_or_else(|| help::with_groups(Cli::command()));
+    let cli = helm_flags::accept(cli, may_be_used);
+    let args = helm_flags::reorder(&cli, args.to_vec());
+    Cli::from_arg_matches_mut(&mut cli.try_get_matches_from(args)?)
 }
 
 fn deliver(response: Response) -> Result<ExitCode> {

@@ -80,4 +80,6 @@ fn helms_global_flags_are_accepted_before_and_after_the_command() {
     assert_contains(&output, &["# shop"]);
     towline_in(&folder, "--kubeconfig=none package . --debug --kube-context test").ok();
     towline_in(&folder, "--kube-context test init").run().exits(2);
+    let misspelt = towline_in(&folder, "template . --wait --timout 5m").run();
+    assert_contains(&misspelt.stderr, &["'--timout'", "'--timeout'"]);
 }
