@@ -141,6 +141,23 @@ fn search(
     Ok(())
 }
 
+/// Counts the values in JSON without building them: each follows a comma or an opening bracket.
+pub fn json_has_at_most(json: &[u8], values: usize) -> bool {
+    if json.len() <= values {
+        return true;
+    }
+    let (mut bytes, mut is_in_string, mut count) = (json.iter(), false, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => is_in_string = !is_in_string,
+            b',' | b'[' | b'{' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count <= values
+}
+
 /// The error for a folder that is nested deeper than `limit`.
 pub fn too_deep(folder: &Path, limit: usize) -> Diagnostic {
     Diagnostic::error(format!("{} is more than {limit} folders deep", folder.display()))

@@ -21,6 +21,11 @@ impl Workers {
         Self { threads, stack_bytes: STACK_BYTES }
     }
 
+    /// Threads with enough stack to load a chart or an index, but not to render.
+    pub const fn for_parsing(threads: usize) -> Self {
+        Self { threads, stack_bytes: 8 << 20 }
+    }
+
     /// Calls `work` for each item, and returns the results in order.
     pub fn map<T: Sync, R: Send>(self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
         self.map_init(items.len(), || (), |(), index| work(&items[index]))

@@ -10,13 +10,13 @@ use towline_chart::{Chart, MAX_CHART_BYTES};
 use towline_core::{EntryKind, Host, OutputFile, input};
 use towline_diagnostic::{Diagnostic, Result, Source};
 use towline_go::semver::Version;
-use towline_native::{NativeHost, STACK_BYTES, Workers};
+use towline_native::{NativeHost, Workers};
 use towline_oci::Digest;
 
 use crate::MAX_INDEX_BYTES;
 use crate::index::{document, text};
 
-const WORKERS: Workers = Workers { threads: 4, stack_bytes: STACK_BYTES };
+const WORKERS: Workers = Workers::for_parsing(4);
 
 /// The characters that cannot stand for themselves in the path of a URL.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'%').add(b'?');
@@ -68,7 +68,9 @@ impl IndexRequest {
             listed.sort_by_cached_key(|it| Reverse(Version::parse(&text(&it["version"])).ok()));
         }
         let versions = entries.values().map(Vec::len).sum();
-        let index = json!({"apiVersion": "v1", "generated": now, "entries": entries});
+        let mut index = json!({"apiVersion": "v1", "generated": now});
+        // `json!` would copy them.
+        index["entries"] = entries.into_iter().collect();
         let text = match self.json {
             true => format!("{index:#}"),
             false => towline_yaml::helm::to_string(&index).map_err(|cause| {
@@ -129,6 +131,7 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
 /// Keeps every field of each entry, including those that towline does not know.
 fn old_entries(path: &Path, bytes: Vec<u8>) -> Result<BTreeMap<String, Vec<Value>>> {
     let source = Source::decode(input::name(path), bytes)?;
+    towline_yaml::check_size(&source)?;
     let mut index: Value = serde_json::from_str(source.text()).or_else(|_| document(&source))?;
     let invalid = |cause: &str| {
         Diagnostic::error(format!("{} is not a chart index: {cause}", path.display()))

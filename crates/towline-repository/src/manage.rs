@@ -2,11 +2,11 @@
 
 use towline_core::input::redacted;
 use towline_diagnostic::{Diagnostic, Result, printable};
-use towline_native::{STACK_BYTES, Workers, files};
+use towline_native::{Workers, files};
 
 use crate::{Client, Entry, RepositoryFile};
 
-const WORKERS: Workers = Workers { threads: 8, stack_bytes: STACK_BYTES };
+const WORKERS: Workers = Workers::for_parsing(8);
 
 impl Client {
     /// Downloads a repository's index, and then saves the repository. Returns false if it is already saved with these

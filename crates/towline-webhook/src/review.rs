@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use towline_core::function::{Mutated, Mutations};
+use towline_core::input::json_has_at_most;
 use towline_diagnostic::{Diagnostic, printable};
 use towline_konnectivity::Invalid;
 
@@ -78,7 +79,7 @@ struct Change {
 
 /// Fails only if the body is not an AdmissionReview.
 pub(crate) fn answer(mutations: &Mutations, body: &[u8]) -> serde_json::Result<Answer> {
-    let parsed = match body.len() <= MAX_VALUES || count_values(body) <= MAX_VALUES {
+    let parsed = match json_has_at_most(body, MAX_VALUES) {
         true => parse::<Value, IgnoredAny>(body).map_err(|error| error.to_string()),
         false => Err(format!("the request has more than {MAX_VALUES} values")),
     };
@@ -93,20 +94,6 @@ pub(crate) fn answer(mutations: &Mutations, body: &[u8]) -> serde_json::Result<A
             Ok(respond(&parse::<IgnoredAny, IgnoredAny>(body)?, Err(error.into())))
         }
     }
-}
-
-/// Counts the values in JSON without building them: each follows a comma or an opening bracket.
-fn count_values(json: &[u8]) -> usize {
-    let (mut bytes, mut is_in_string, mut count) = (json.iter(), false, 0);
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' => _ = bytes.next(),
-            b'"' => is_in_string = !is_in_string,
-            b',' | b'[' | b'{' if !is_in_string => count += 1,
-            _ => {}
-        }
-    }
-    count
 }
 
 fn parse<New: DeserializeOwned, Old: DeserializeOwned>(

@@ -160,6 +160,17 @@ impl Node {
             }
         }
     }
+
+    /// Like [`Self::to_json`], but frees the tree as it goes.
+    pub fn into_json(self) -> Value {
+        match self.data {
+            Data::Scalar(_) => self.to_json(),
+            Data::List(items, _) => items.into_iter().map(Self::into_json).collect(),
+            Data::Map(entries, _) => {
+                entries.into_iter().map(|entry| (entry.key, entry.value.into_json())).collect()
+            }
+        }
+    }
 }
 
 struct NodeBuilder<'a>(&'a Source);

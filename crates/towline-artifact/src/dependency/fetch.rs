@@ -8,7 +8,7 @@ use towline_core::chart::{newest_tag, skipped_tag_warning};
 use towline_diagnostic::{Diagnostic, Result};
 use towline_go::semver::Version;
 use towline_images::{Reference, is_tag, tag_to_version, version_to_tag};
-use towline_native::{STACK_BYTES, Workers};
+use towline_native::Workers;
 use towline_oci::{Access, ChartArtifact, Registry, Store};
 use towline_provenance::Verifier;
 use towline_repository::{Client, Index, Repository};
@@ -17,7 +17,7 @@ use super::DependencyRequest;
 use super::plan::{Origin, Plan, Requirement};
 use crate::Ui;
 
-const WORKERS: Workers = Workers { threads: 8, stack_bytes: STACK_BYTES };
+const WORKERS: Workers = Workers::for_parsing(8);
 
 /// A chart's archive, as it goes into `charts/`.
 pub(super) struct PackedChart {

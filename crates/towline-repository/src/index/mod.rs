@@ -13,12 +13,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 
 use serde_json::Value;
+use towline_core::input::json_has_at_most;
 use towline_diagnostic::{Diagnostic, DiagnosticId, Result, Source, nearest, printable};
 use towline_go::semver::{Constraints, Version};
-use towline_yaml::{Scalar, parse_first};
+use towline_yaml::{Node, Scalar, parse_first};
 
 /// The maximum size of an index, after decompression.
 pub const MAX_INDEX_BYTES: u64 = 512 << 20;
+
+/// For an index that is parsed in full.
+const MAX_JSON_VALUES: usize = 5_000_000;
 
 /// How many versions or names an error lists.
 const MAX_LISTED: usize = 10;
@@ -79,7 +83,12 @@ impl Index {
         if source.text().trim_start().starts_with('<') && !source.text().contains("<<") {
             return Err(not_an_index(repository, "it is a web page"));
         }
-        let document = serde_json::from_str(source.text()).or_else(|_| document(&source))?;
+        // Too large for JSON is too large for YAML, whose parser reports where.
+        let json =
+            Some(source.text()).filter(|it| json_has_at_most(it.as_bytes(), MAX_JSON_VALUES));
+        let document = json
+            .and_then(|it| serde_json::from_str(it).ok())
+            .map_or_else(|| document(&source), Ok)?;
         Self::new(repository, Excerpt { document, skipped: Vec::new() }, charts)
     }
 
@@ -191,7 +200,7 @@ impl ChartVersion {
 }
 
 pub(crate) fn document(source: &Source) -> Result<Value> {
-    Ok(parse_first(source)?.map(|node| node.to_json()).unwrap_or_default())
+    Ok(parse_first(source)?.map(Node::into_json).unwrap_or_default())
 }
 
 /// Helm accepts a number where it expects a string, as in `version: 1.0`.

@@ -131,3 +131,15 @@ fn both_readers_agree_on_mutated_indexes() {
     }
     assert!(valid > 1000, "{valid}");
 }
+
+#[test]
+fn only_the_needed_part_of_a_json_index_is_limited() {
+    let web = r#"{"name": "web", "version": "1.0.0", "urls": ["web.tgz"]}"#;
+    let index = |name: &str| {
+        let values = "0,".repeat(MAX_JSON_VALUES);
+        format!(r#"{{"apiVersion": "v1", "entries": {{"web": [{web}], "{name}": [{values}0]}}}}"#)
+    };
+    assert_eq!(read(index("other").as_bytes()).unwrap().versions("web").unwrap().len(), 1);
+    let error = read(index("web").as_bytes()).unwrap_err();
+    assert!(error.message().contains("more than 5000000 keys and values"), "{}", error.message());
+}
