@@ -127,8 +127,8 @@ impl<'a> Explainer<'a> {
         let is_global = path.first() == Some(&PathSegment::Key("global".into()));
         let path = if is_global { path } else { path.get(job.suite.selection.route.len() - 1..)? };
         let mut assignments = job.test.settings.assignments.iter();
-        let assigned = assignments
-            .rfind(|it| it.values.as_ref().is_ok_and(|values| values.at(path).is_some()));
+        let assigned =
+            assignments.rfind(|it| it.values(&mut 0).is_ok_and(|values| values.at(path).is_some()));
         assigned.map(|it| it.place.clone()).or_else(|| {
             job.test.settings.values_files.iter().rev().find_map(|(file, _)| {
                 let nodes = towline_yaml::parse(&read_text(&NativeHost, file).ok()?).ok()?;

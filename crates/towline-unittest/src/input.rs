@@ -89,8 +89,9 @@ impl ValuesFiles {
                 |error| place.iter().fold(error, |error: Diagnostic, place| error.at(place, ""));
             merged.merge(scoped(values.map_err(named)?, route));
         }
+        let mut skipped = 0;
         for assignment in &settings.assignments {
-            merged.merge(scoped(assignment.values.clone()?, route));
+            merged.merge(scoped(assignment.values(&mut skipped)?, route));
         }
         Ok(merged)
     }

@@ -118,6 +118,13 @@ fn mistakes_in_a_suite_are_never_a_silent_pass() {
             "the suite selects no template",
         ),
         ("tests: [{set: {'a[99999]': 1}, asserts: [exists: {}]}]", "not an index from 0 to 65536"),
+        (
+            &format!(
+                "tests: [{{set: {{'a{}': 1}}, asserts: [exists: {{}}]}}]",
+                "[65536]".repeat(17)
+            ),
+            "skip more than 1048576 items",
+        ),
     ] {
         let report = run(request(&chart(suite)));
         assert!(!report.is_passed(), "{suite}");

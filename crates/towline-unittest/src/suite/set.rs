@@ -9,29 +9,42 @@ use crate::value::key_of;
 
 /// As for `--set`.
 const MAX_INDEX: usize = 65_536;
+const MAX_SKIPPED: usize = 16 * MAX_INDEX;
 /// As deep as YAML may nest.
 const MAX_SEGMENTS: usize = 200;
 
 /// One entry of `set`.
 pub(crate) struct Assignment {
     pub(crate) place: Place,
-    /// A map with the value at its path. A bad path fails only the tests that use it.
-    pub(crate) values: Result<Value>,
+    /// A bad path fails only the tests that use it.
+    path: Result<Vec<PathSegment>>,
+    value: Value,
 }
 
 impl Assignment {
     pub(super) fn read(entry: &Entry) -> Result<Self> {
         let (value, place) = (Value::from_node(&entry.value)?, entry.key_place.clone());
-        let values = parse(&key_of(entry).text)
-            .map(|path| path.iter().rev().fold(value, nest))
-            .map_err(|cause| {
-                Diagnostic::error(format!("`{}` is not a valid path for `set`: {cause}", entry.key))
-                    .at(&place, "")
-                    .with_help(
-                        "write a path like `ports[0].name`, or `annotations.[example.com/key]`",
-                    )
-            });
-        Ok(Self { place, values })
+        let path = parse(&key_of(entry).text).map_err(|cause| {
+            Diagnostic::error(format!("`{}` is not a valid path for `set`: {cause}", entry.key))
+                .at(&place, "")
+                .with_help("write a path like `ports[0].name`, or `annotations.[example.com/key]`")
+        });
+        Ok(Self { place, path, value })
+    }
+
+    /// Builds a map with the value at its path. `skipped` counts the null items before the indexes of one test.
+    pub(crate) fn values(&self, skipped: &mut usize) -> Result<Value> {
+        let path = self.path.clone()?;
+        for segment in &path {
+            *skipped += if let PathSegment::Index(index) = segment { *index } else { 0 };
+        }
+        if *skipped > MAX_SKIPPED {
+            let message = format!("the indexes in `set` skip more than {MAX_SKIPPED} items");
+            return Err(Diagnostic::error(message)
+                .at(&self.place, "")
+                .with_help("set the whole list instead"));
+        }
+        Ok(path.iter().rev().fold(self.value.clone(), nest))
     }
 }
 
