@@ -276,6 +276,25 @@ fn a_chart_has_at_most_a_thousand_findings() {
 }
 
 #[test]
+fn a_misspelling_is_not_searched_for_among_very_many_fields() {
+    for (count, expected) in [(512, "did you mean `field1x`?"), (513, "remove it")] {
+        let fields =
+            String::from_iter((0..count).map(|n| format!("field{n}x: {{type: string}}, ")));
+        let schema = format!(
+            "{{type: object, properties: {{spec: {{type: object, properties: {{{fields}}}}}}}}}"
+        );
+        let text = format!(
+            "{{apiVersion: example.com/v1, kind: Wide, metadata: {{name: a}}, spec: {{Field1x: a}} }}\n---\n\
+             apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n\
+             metadata: {{name: wides.example.com}}\nspec:\n  group: example.com\n  scope: Namespaced\n  \
+             names: {{kind: Wide, plural: wides}}\n  versions:\n  \
+             - {{name: v1, served: true, storage: true, schema: {{openAPIV3Schema: {schema}}}}}"
+        );
+        assert_eq!(help(&of_template(&text, "1.34")), expected);
+    }
+}
+
+#[test]
 fn a_damaged_table_is_an_error() {
     for table in ["", "<html>"] {
         assert!(Linter::new(&MemoryHost::default(), LintRequest::default(), table).is_err());

@@ -8,6 +8,9 @@ use crate::api::{Field, Shape, Struct};
 use crate::problem::{Blame, problem};
 use crate::rules;
 
+/// Searching more keys or fields than this, for each unknown key, would take too long.
+const MAX_SEARCHED: usize = 512;
+
 impl<'a> Walk<'a> {
     /// Returns the field that was probably meant.
     pub(super) fn unknown_field(
@@ -18,13 +21,14 @@ impl<'a> Walk<'a> {
         fields: Struct<'a>,
     ) -> Option<&'a str> {
         let key = entry.key.as_str();
-        // Searching all of an absurdly large map for each of its keys would take too long.
-        let siblings = &map.entries()[..map.entries().len().min(256)];
-        let unused =
-            || fields.names().into_iter().filter(|name| siblings.iter().all(|it| it.key != *name));
-        let meant = nearest(key, unused()).or_else(|| nearest(key, fields.names()));
+        let (names, siblings) = match fields.names() {
+            names if names.len() > MAX_SEARCHED => (Vec::new(), &[][..]),
+            names => (names, &map.entries()[..map.entries().len().min(MAX_SEARCHED)]),
+        };
+        let unused = names.iter().filter(|name| siblings.iter().all(|it| it.key != **name));
+        let meant = nearest(key, unused.copied()).or_else(|| nearest(key, names.iter().copied()));
         let lifetime = fields.lifetime_of(key);
-        let help = match (lifetime, self.right_place(key, fields), meant) {
+        let help = match (lifetime, self.right_place(key, fields, &names), meant) {
             _ if let ("Error", Some(cause)) = (key, entry.value.as_str()) => {
                 format!(
                     "`fromYaml` and `fromJson` return this key for text that they cannot parse: {cause}"
@@ -73,7 +77,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Where a field belongs, if it is one level too deep or too shallow.
-    fn right_place(&self, key: &str, fields: Struct<'a>) -> Option<String> {
+    fn right_place(&self, key: &str, fields: Struct<'a>, names: &[&str]) -> Option<String> {
         if let Some((_, length)) =
             self.parents.iter().nth_back(1).filter(|it| it.0.names().contains(&key))
         {
@@ -82,8 +86,7 @@ impl<'a> Walk<'a> {
                 path => format!("in `{path}`"),
             });
         }
-        let candidates =
-            fields.names().into_iter().filter(|name| self.has_inside(fields, name, key));
+        let candidates = names.iter().filter(|name| self.has_inside(fields, name, key));
         let names: Vec<_> = candidates.map(|name| format!("`{name}`")).collect();
         (1..=3).contains(&names.len()).then(|| format!("under {}", names.join(" or ")))
     }
