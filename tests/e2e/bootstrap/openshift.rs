@@ -226,6 +226,9 @@ fn paths_that_cannot_work_are_rejected_before_anything_changes() {
         assert!(node.up(flags).fails().contains(error), "{flags}");
         node.assert_untouched();
     }
+    let outside = node.up("--manifests-dir ../outside").fails();
+    assert!(!outside.split_once("such as").unwrap().1.contains(".."), "{outside}");
+
     let node = Node::with(&[("opt/override.yaml", "")]);
     assert!(node.up(FILES).fails().contains("was not created by"));
     assert!(node.up("--manifests-dir m").fails().contains("--config-override"));

@@ -1,7 +1,7 @@
 //! Converts a path from the command line to the node's own name for it.
 
 use std::io;
-use std::path::{Path, PathBuf, absolute};
+use std::path::{Component, Path, PathBuf, absolute};
 
 use towline_core::bootstrap::Root;
 use towline_diagnostic::{Diagnostic, Result, io_error};
@@ -12,7 +12,8 @@ pub(super) fn on_node(root: &Root, flag: &str, path: &Path) -> Result<String> {
     let (local, top) = (resolve(path)?, resolve(&root.0)?);
     let error = |cause: &str| Diagnostic::error(format!("{flag} {} {cause}", path.display()));
     let Ok(below) = local.strip_prefix(&top) else {
-        let meant = root.join(&path.to_string_lossy());
+        let names = path.components().filter(|part| matches!(part, Component::Normal(_)));
+        let meant = root.0.join(PathBuf::from_iter(names));
         let help = format!("use a path under {}, such as {}", top.display(), meant.display());
         return Err(error("is outside --root").with_help(help));
     };
