@@ -97,15 +97,21 @@ impl Transport {
         if request.scopes.is_empty() {
             return self.check_status(request, self.follow(request, None)?);
         }
+        self.with_renewal(|| self.send_with_login(request))
+    }
+
+    /// Makes a second attempt if the credential is refused, and there is a newer one.
+    pub(super) fn with_renewal<T>(
+        &self,
+        attempt: impl Fn() -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
         let generation = self.login.generation();
-        match self.send_with_login(request) {
+        match attempt() {
             // ECR answers an expired password with 403.
             Err(Failure {
                 refusal: Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN),
                 ..
-            }) if self.login.renew(generation, &self.host, &self.options) => {
-                self.send_with_login(request)
-            }
+            }) if self.login.renew(generation, &self.host, &self.options) => attempt(),
             result => result,
         }
     }

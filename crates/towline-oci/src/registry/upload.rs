@@ -96,7 +96,9 @@ fn stream(
     let (runtime, timeout) = (transport.runtime, transport.options.timeout);
     let (sender, mut receiver) = tokio::sync::mpsc::channel::<io::Result<Bytes>>(2);
     let body = Body::wrap_stream(futures_util::stream::poll_fn(move |cx| receiver.poll_recv(cx)));
-    let builder = transport.build(request, transport.authorization(request)?.as_ref())?.body(body);
+    // Another thread may have found the token expired since this upload began.
+    let authorization = transport.with_renewal(|| transport.authorization(request))?;
+    let builder = transport.build(request, authorization.as_ref())?.body(body);
     let mut sending = runtime.spawn(async move { builder.send().await });
 
     let feed = || {
