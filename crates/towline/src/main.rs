@@ -40,8 +40,12 @@ fn main() -> ExitCode {
         let mut flags = args.iter().filter_map(|arg| arg.as_encoded_bytes().strip_prefix(b"--"));
         flags.any(|flag| flag.starts_with(name.as_bytes()))
     };
-    // An error needs all flags, to suggest the one that was meant.
-    let status = match parse(&args, &is_given).or_else(|_| parse(&args, &|_| true)) {
+    let parsed = match parse(&args, &is_given) {
+        // A usage error needs all flags, to suggest the one that was meant.
+        Err(error) if error.use_stderr() => parse(&args, &|_| true),
+        parsed => parsed,
+    };
+    let status = match parsed {
         Ok(cli) => on_large_stack(|| deliver(cli.command.run().unwrap_or_else(Response::from))),
         Err(usage_error) if usage_error.use_stderr() => {
             let Some(error) = unsupported::explain(&usage_error) else { usage_error.exit() };

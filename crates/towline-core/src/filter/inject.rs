@@ -84,10 +84,12 @@ impl Inject {
             return kamaji::inject(document, tenant, files);
         }
         let api_server = inject::find(files, self.target.as_deref())?;
-        let kubernetes = KubernetesVersion::of(&api_server);
         let tunnel = match validated {
             Some(tunnel) => tunnel,
-            None => &document.validate(&Detected { kubernetes, ..Detected::default() })?,
+            None => {
+                let kubernetes = KubernetesVersion::of(&api_server);
+                &document.validate(&Detected { kubernetes, ..Detected::default() })?
+            }
         };
         let host_files = &|path: &str| {
             let root = self.root.as_deref().unwrap_or(Path::new("/"));

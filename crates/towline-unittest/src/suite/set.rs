@@ -34,8 +34,8 @@ impl Assignment {
 
     /// Builds a map with the value at its path. `skipped` counts the null items before the indexes of one test.
     pub(crate) fn values(&self, skipped: &mut usize) -> Result<Value> {
-        let path = self.path.clone()?;
-        for segment in &path {
+        let path = self.path.as_ref().map_err(Clone::clone)?;
+        for segment in path {
             *skipped += if let PathSegment::Index(index) = segment { *index } else { 0 };
         }
         if *skipped > MAX_SKIPPED {

@@ -29,18 +29,6 @@ Examples:
 #[command(after_help = EXAMPLES, override_usage = "towline template [OPTIONS] [NAME] <CHART>")]
 #[command(mut_args = with_optional_value, arg = ignored("labels").short('l'), args_override_self = true)]
 pub(crate) struct Args {
-    #[command(flatten)]
-    template: TemplateArgs,
-    #[command(flatten)]
-    version: VersionArgs,
-    #[command(flatten)]
-    registry: RegistryArgs,
-    #[command(flatten)]
-    cluster: ClusterArgs,
-}
-
-#[derive(clap::Args)]
-struct TemplateArgs {
     /// The release name [default: release-name], and a chart folder, .tgz, REPO/NAME or URL
     #[arg(value_name = "[NAME] CHART")]
     first: String,
@@ -82,24 +70,29 @@ struct TemplateArgs {
     /// Helm accepts this, but still names the release release-name
     #[arg(short, long, hide = true)]
     generate_name: bool,
+    #[command(flatten)]
+    version: VersionArgs,
+    #[command(flatten)]
+    registry: RegistryArgs,
+    #[command(flatten)]
+    cluster: ClusterArgs,
 }
 
 impl Args {
     pub(crate) fn run(self) -> Result<Response> {
-        let args = self.template;
-        let (name, chart) = match args.second {
-            Some(chart) => (Some(args.first), chart),
-            None => (None, args.first),
+        let (name, chart) = match self.second {
+            Some(chart) => (Some(self.first), chart),
+            None => (None, self.first),
         };
-        let name_template = args.name_template.filter(|template| !template.is_empty());
-        if name.is_some() && (name_template.is_some() || args.generate_name) {
+        let name_template = self.name_template.filter(|template| !template.is_empty());
+        if name.is_some() && (name_template.is_some() || self.generate_name) {
             return Err(Diagnostic::error("the release name is specified twice")
                 .with_help("use only one of NAME, --name-template and --generate-name"));
         }
-        let release = Release { name_template, ..args.release.with_helm_namespace().named(name) };
+        let release = Release { name_template, ..self.release.with_helm_namespace().named(name) };
 
         let helm = release.helm_version(&NativeHost)?;
-        if args.dependency_update {
+        if self.dependency_update {
             super::dependency::update_if_missing(Path::new(&chart), &self.version, &self.registry)?;
         }
         let fetcher = self.version.fetcher(&chart, &self.registry)?;
@@ -109,22 +102,22 @@ impl Args {
         let renderer = Renderer::with_cache(chart, &cache)?;
         let mut request = TemplateRequest {
             release,
-            values: ValueSources::from(args.values).read(&Online(&NativeHost, &fetcher), helm)?,
-            include_crds: args.include_crds,
-            no_hooks: args.no_hooks,
-            skip_tests: args.skip_tests,
+            values: ValueSources::from(self.values).read(&Online(&NativeHost, &fetcher), helm)?,
+            include_crds: self.include_crds,
+            no_hooks: self.no_hooks,
+            skip_tests: self.skip_tests,
             ..TemplateRequest::default()
         };
         let validation = self.cluster.apply(&mut request, helm)?;
         let rendered = request.run_with(&NativeHost, &renderer, |rendered| {
-            args.post_renderer.apply(rendered, helm, args.output_dir.is_some())
+            self.post_renderer.apply(rendered, helm, self.output_dir.is_some())
         });
         let rendered = match rendered {
             Err(error)
-                if args.debug
+                if self.debug
                     && let Some(invalid) = request.invalid_output(&NativeHost, &renderer) =>
             {
-                let output = match &args.show_only[..] {
+                let output = match &self.show_only[..] {
                     [] => invalid.to_stream(),
                     patterns => invalid.to_stream_of(patterns).unwrap_or_default(),
                 };
@@ -138,10 +131,10 @@ impl Args {
         }
         // The process is about to exit, which frees this memory faster.
         mem::forget((renderer, cache));
-        let response = match (&args.output_dir, &args.show_only[..]) {
+        let response = match (&self.output_dir, &self.show_only[..]) {
             (None, []) => Response::output(rendered.to_stream()),
             (None, patterns) => Response::output(rendered.to_stream_of(patterns)?),
-            (Some(folder), []) if args.release_name => {
+            (Some(folder), []) if self.release_name => {
                 files(&rendered, folder, &folder.join(&rendered.release_name))
             }
             (Some(folder), []) => files(&rendered, folder, folder),
